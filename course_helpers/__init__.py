@@ -1,0 +1,11 @@
+"""Helpers for the MCP notebook course.
+
+The folders are layers, and each imports only from those above it in this list:
+
+1. `core/` and `schema.py`: pure logic, with no processes, sockets or widgets.
+2. `talk/` and `stdio.py`: talking to servers, models, hosts and files.
+3. `show/` and `exercises/`: what appears under a cell.
+4. `cli/`: the `mcp-course` command.
+
+Nothing is imported here, because `mcp` and `openai` take a second each to load.
+"""

@@ -1,0 +1,3 @@
+from course_helpers.cli import main
+
+main(prog_name="mcp-course")

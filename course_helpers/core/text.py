@@ -1,0 +1,24 @@
+"""Making other people's text short and harmless enough to show."""
+
+import re
+
+# Control characters could redraw a terminal, and a lone surrogate cannot be encoded at all.
+UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def shorten(text: str, limit: int) -> str:
+    """`text`, cut to `limit` characters with a note of how much is missing."""
+    if len(text) <= limit:
+        return text
+    return f"{text[:limit]}… [shortened: {len(text) - limit:,} more characters]"
+
+
+def printable(text: str) -> str:
+    """`text` with control characters spelled out, keeping line breaks and tabs."""
+    return UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text.replace("\r\n", "\n"))
+
+
+def one_line(text: str, limit: int) -> str:
+    """The start of `text`, on one line of at most `limit` characters."""
+    line = printable(" ".join(text[: limit * 4].split()))
+    return line if len(line) <= limit and len(text) <= limit * 4 else line[: limit - 1] + "…"
