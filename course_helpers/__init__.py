@@ -7,5 +7,12 @@ The folders are layers, and each imports only from those above it in this list:
 3. `show/` and `exercises/`: what appears under a cell.
 4. `cli/`: the `mcp-course` command.
 
-Nothing is imported here, because `mcp` and `openai` take a second each to load.
+Nothing heavy is imported here, because `mcp` and `openai` take a second each to load.
 """
+
+import sys
+
+if "ipykernel" in sys.modules:
+    from course_helpers.talk.kernel import prepare_kernel
+
+    prepare_kernel()

@@ -1,0 +1,81 @@
+"""Two repairs to a Jupyter kernel, made when `course_helpers` is imported: interrupts, and short errors."""
+
+import asyncio
+import sys
+from contextlib import suppress
+from types import TracebackType
+from typing import Any
+
+from course_helpers.core.errors import CourseError, unwrap
+from course_helpers.core.text import printable, shorten
+
+CLOSED_CLIENT = (
+    "This client is closed: its `async with` block ended, or its server was disconnected or connected anew.\n"
+    "Use the newest client, or run the cell that connects again."
+)
+CLOSED_CONNECTION = (
+    "The server stopped, and the reason is in its stderr.\n"
+    "Read the file that you gave as errlog, or start it with connect(), which shows the reason."
+)
+
+
+def prepare_kernel() -> None:
+    if shell := _shell():
+        shell.set_custom_exc((Exception, BaseExceptionGroup, asyncio.CancelledError), _show_error)
+        with suppress(RuntimeError):  # imported from a thread that has no loop
+            _heartbeat(asyncio.get_running_loop())
+
+
+def someone_is_watching() -> bool:
+    """Whether a person ran this cell. Papermill and nbclient tell the kernel that nobody can answer."""
+    shell = _shell()
+    return bool(shell and shell.kernel.get_parent().get("content", {}).get("allow_stdin"))
+
+
+def _shell() -> Any:
+    shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
+    return shell if hasattr(shell, "kernel") else None
+
+
+def _heartbeat(loop: asyncio.AbstractEventLoop) -> None:
+    """Interrupt does not wake a sleeping event loop, so never let it sleep for long."""
+    loop.call_later(0.2, _heartbeat, loop)
+
+
+def _show_error(
+    shell: Any, kind: type, raised: BaseException, traceback: TracebackType, tb_offset: int | None = None
+) -> None:
+    error = unwrap(raised)
+    if advice := _advice(error):
+        error = CourseError(advice)
+    elif error is not raised or isinstance(error, CourseError) or _is_protocol_error(error):
+        # The SDK's own frames, and the groups that it chains on, would bury the learner's line.
+        error.__context__ = None
+        error.__traceback__ = _frames_in_cells(error.__traceback__, shell.user_global_ns)
+    else:
+        shell.showtraceback((kind, raised, traceback), running_compiled_code=True)
+        return
+    shell.showtraceback((type(error), error, error.__traceback__), tb_offset=0)
+
+
+def _advice(error: BaseException) -> str:
+    if isinstance(error, asyncio.CancelledError):
+        return "Interrupted. Connections made with connect() are still open."
+    if isinstance(error, RuntimeError) and "Client must be used within" in str(error):
+        return CLOSED_CLIENT
+    if type(error).__name__ == "ConnectionClosedError" and _is_protocol_error(error):
+        return f"{printable(shorten(str(error), 500))}. {CLOSED_CONNECTION}"
+    return ""
+
+
+def _is_protocol_error(error: BaseException) -> bool:
+    return "mcp" in sys.modules and isinstance(error, sys.modules["mcp"].MCPError)
+
+
+def _frames_in_cells(traceback: TracebackType | None, cells: dict[str, Any]) -> TracebackType | None:
+    if traceback is None:
+        return None
+    rest = _frames_in_cells(traceback.tb_next, cells)
+    if traceback.tb_frame.f_globals is not cells:
+        return rest
+    return TracebackType(rest, traceback.tb_frame, traceback.tb_lasti, traceback.tb_lineno)
