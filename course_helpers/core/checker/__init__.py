@@ -1,0 +1,1 @@
+"""The checker's rules, one module per stage. They judge a transcript, which `talk.checker` records."""

@@ -1,0 +1,50 @@
+"""Checks a stdio server, in any language, by the bytes that it sends. The rules are in `core.checker`."""
+
+import asyncio
+import os
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+
+from course_helpers.core.checker.report import STAGES, Finding, Report, Rule
+from course_helpers.core.checker.rules import RULES, judge
+from course_helpers.core.errors import CourseError
+from course_helpers.talk.checker.prober import Prober
+from course_helpers.talk.checker.questions import Call, ask_everything
+from course_helpers.talk.checker.session import Launch, Stopped
+from course_helpers.talk.command import Server, server_command
+
+__all__ = ["PATIENCE", "RULES", "STAGES", "Finding", "Report", "Rule", "check_server"]
+
+PATIENCE = 8.0
+
+
+async def check_server(server: Server, *, call: Call | None = None, patience: float = PATIENCE) -> Report:
+    """Try every rule on `server`: a `.py` file, a command line, or a list of words.
+
+    No real tool runs unless `call` gives its name and arguments. `patience` is how many seconds to wait for
+    one reply; the wait for the first includes the server's start.
+    """
+    if call is not None and not (len(call) == 2 and isinstance(call[0], str) and isinstance(call[1], dict)):
+        raise CourseError('call needs a tool\'s name and its arguments, such as ("hello", {"name": "Ada"}).')
+    if not patience > 0:
+        raise CourseError(f"patience is {patience}. Give a number of seconds above 0.")
+    # No host sets PYTHONUNBUFFERED, and it would hide a missing flush.
+    env = {name: value for name, value in os.environ.items() if name != "PYTHONUNBUFFERED"}
+    launch = Launch(server_command(server), env, patience, time.monotonic() + 2 * max(patience, PATIENCE))
+    with ThreadPoolExecutor(1) as pool:  # leaving it waits until the thread has ended the server
+        try:
+            return await asyncio.wrap_future(pool.submit(_check, launch, call))
+        finally:
+            launch.cancelled.set()
+
+
+def _check(launch: Launch, call: Call | None) -> Report:
+    prober = Prober(launch)
+    try:
+        with suppress(Stopped):
+            ask_everything(prober, call)
+            prober.close()
+    finally:
+        prober.kill()
+    return judge(prober.seen)
