@@ -3,12 +3,6 @@
 import re
 from typing import Any
 
-from jsonschema import Draft202012Validator
-from jsonschema.exceptions import best_match
-from jsonschema.validators import validator_for
-from referencing import Registry
-from referencing.exceptions import Unresolvable
-
 from course_helpers.core.checker.transcript import Json
 
 STRING, OBJECT = {"type": "string"}, {"type": "object"}
@@ -50,6 +44,11 @@ UNSUPPORTED = having(
 
 def mismatch(value: Any, schema: Json, name: str) -> str:
     """How `value`, which is called `name`, departs from `schema`. Empty if it does not."""
+    # Not at the top: beside Jupyter, jsonschema takes over a second to load, and `install` does not need it.
+    from jsonschema.exceptions import best_match
+    from referencing import Registry
+    from referencing.exceptions import Unresolvable
+
     try:
         # With an empty registry, a `$ref` in a server's schema is never fetched.
         error = best_match(_dialect(schema)(schema, registry=Registry()).iter_errors(value))
@@ -63,6 +62,8 @@ def invalid_schema(schema: Any, name: str) -> str:
 
 
 def _dialect(schema: Any) -> Any:
+    from jsonschema.validators import Draft202012Validator, validator_for
+
     if isinstance(schema, dict) and isinstance(schema.get("$schema"), str):
         return validator_for(schema, default=Draft202012Validator)
     return Draft202012Validator

@@ -31,7 +31,7 @@ async def check_server(server: Server, *, call: Call | None = None, patience: fl
         raise CourseError(f"patience is {patience}. Give a number of seconds above 0.")
     # No host sets PYTHONUNBUFFERED, and it would hide a missing flush.
     env = {name: value for name, value in os.environ.items() if name != "PYTHONUNBUFFERED"}
-    launch = Launch(server_command(server), env, patience, time.monotonic() + 2 * max(patience, PATIENCE))
+    launch = Launch(server_command(server), env, patience, time.monotonic() + max(patience, PATIENCE) + 6)
     with ThreadPoolExecutor(1) as pool:  # leaving it waits until the thread has ended the server
         try:
             return await asyncio.wrap_future(pool.submit(_check, launch, call))

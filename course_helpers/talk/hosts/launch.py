@@ -1,0 +1,61 @@
+"""From a command that works in this terminal to one that works in a host, and the proof that it does."""
+
+import os
+import re
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+
+from course_helpers.core.errors import CourseError
+from course_helpers.core.host_config import MARK
+from course_helpers.talk.checker.prober import Prober
+from course_helpers.talk.checker.questions import discover, initialize
+from course_helpers.talk.checker.session import Launch
+from course_helpers.talk.hosts.places import Folder, absolute
+
+RAW_SERVER = "hello_raw.py"
+RUNNERS = re.compile(r"python[\d.]*|py|node|npx|uv|uvx|deno|bun|docker|run|sh|bash")
+PATIENCE = 20.0
+
+
+def with_absolute_paths(command: list[str]) -> list[str]:
+    words = [str(absolute(shutil.which(command[0]) or command[0]))]
+    for word in command[1:]:
+        is_path = words[-1] not in ("-m", "-c") and not RUNNERS.fullmatch(word) and os.path.exists(word)
+        words.append(str(absolute(word)) if is_path else word)
+    return words
+
+
+def default_name(command: list[str]) -> str:
+    """The script, module or package that is being run."""
+    stems = [Path(word).stem for word in command if not word.startswith("-")]
+    stem = next((stem for stem in stems if not RUNNERS.fullmatch(stem)), "server")
+    return re.sub(r"[^\w.-]+", "-", stem).strip(".-") or "server"
+
+
+def raw_script(command: list[str]) -> Path | None:
+    """The raw server, if that is what `command` runs. It is one file, so a copy works anywhere."""
+    return Path(command[1]) if len(command) == 2 and Path(command[1]).name == RAW_SERVER else None
+
+
+def prove(command: list[str], home: Folder, *, on_a_copy: bool) -> None:
+    """Start the server as a host will: from another folder, with no shell and none of our environment."""
+    needed = {name: os.environ[name] for name in ["SYSTEMROOT"] if sys.platform == "win32"}
+    with tempfile.TemporaryDirectory(dir=absolute(home) if home else None) as folder:
+        if on_a_copy:
+            command = [command[0], str(shutil.copy(command[1], folder))]
+        prober = Prober(Launch(command, MARK | needed, PATIENCE, cwd=Path(folder)))
+        try:
+            hello = prober.open(initialize(prober))
+            works = prober.open(discover(prober)) if hello.error and not hello.fate else hello
+            prober.close()
+        finally:
+            prober.kill()
+    if works.result is None or works.fate:
+        raise CourseError(
+            "Nothing was installed. Started as a host starts it, from another folder and with an empty "
+            f"environment, the server did not accept initialize:\n  {hello.got}\n"
+            "Make it independent of PATH, other variables and the working folder. "
+            "`mcp-course check` shows whether it works from here."
+        )
