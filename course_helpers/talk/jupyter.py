@@ -1,0 +1,52 @@
+"""Starting JupyterLab with the course's settings, while the learner's own are neither read nor written."""
+
+import os
+import shutil
+import sysconfig
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+CONFIG = Path(__file__).resolve().parent / "jupyter_config"
+
+
+def environment() -> dict[str, str]:
+    """The variables under which Jupyter finds our settings, and runs kernels on its own interpreter."""
+    first = {
+        "JUPYTER_CONFIG_PATH": str(CONFIG / "lab"),
+        "JUPYTER_PATH": str(CONFIG / "lab"),  # its `python3` kernel hides one that points at another Python
+        "PATH": sysconfig.get_path("scripts"),  # for `mcp-course` and `python` in a cell or a terminal
+    }
+    return {name: os.pathsep.join(filter(None, [ours, os.environ.get(name)])) for name, ours in first.items()}
+
+
+def split_options(arguments: Sequence[str]) -> tuple[list[str], list[str]]:
+    """Our own arguments, and the options that are meant for JupyterLab, with their values."""
+    from jupyterlab.labapp import LabApp
+
+    ours: list[str] = []
+    options: list[str] = []
+    needs_value = False
+    for word in arguments:
+        (options if needs_value or word.startswith("-") else ours).append(word)
+        needs_value = word.startswith("-") and "=" not in word and word.lstrip("-") not in LabApp.flags
+    return ours, options
+
+
+def open_lab(workspace: Path, notebook: str, options: Sequence[str]) -> None:
+    _launch(workspace, notebook, options, settings=workspace / ".course" / "jupyter")
+
+
+def open_slides(workspace: Path, notebook: str, options: Sequence[str]) -> None:
+    # The deck saves "presenting" as a setting. In a folder that lasted, `lab` would open as slides too.
+    with tempfile.TemporaryDirectory() as settings:
+        shutil.copytree(CONFIG / "slides", settings, dirs_exist_ok=True)
+        _launch(workspace, notebook, options, Path(settings))
+
+
+def _launch(workspace: Path, notebook: str, options: Sequence[str], settings: Path) -> None:
+    from jupyterlab.labapp import LabApp
+
+    os.environ.update(environment(), JUPYTER_CONFIG_DIR=str(settings))
+    os.chdir(workspace)
+    LabApp.launch_instance([f"--LabApp.default_url=/lab/tree/{notebook}", *options])

@@ -1,0 +1,47 @@
+"""Run the lessons and store their outputs in notebooks/: `make notebooks [LESSON=03]`."""
+
+import sys
+
+import nbformat
+from nbformat import NotebookNode
+
+from course_helpers.core.errors import CourseError
+from course_helpers.talk import course, originals
+from course_helpers.talk.runner import run_lessons
+
+
+def store_outputs(name: str, run: NotebookNode) -> str:
+    path = course.COURSE / name
+    stored = nbformat.read(path, as_version=4)
+    if [cell.source for cell in stored.cells] != [cell.source for cell in run.cells]:
+        raise CourseError(f"{name} was edited while it ran, so it is left as it is. Run this again.")
+    before = nbformat.writes(stored)
+    for cell, ran in zip(stored.cells, run.cells, strict=True):
+        if cell.cell_type == "code":
+            cell.outputs, cell.execution_count = ran.outputs, ran.execution_count
+    after = nbformat.writes(stored)
+    if after == before:
+        return "unchanged"
+    path.write_text(after + "\n", encoding="utf-8", newline="\n")
+    return "refreshed"
+
+
+def main(lessons: list[str]) -> None:
+    names = [originals.find(lesson, originals.LESSONS) for lesson in lessons] or originals.names(
+        originals.LESSONS
+    )
+    failures = []
+    for name, run in zip(names, run_lessons(names), strict=True):
+        if isinstance(run, CourseError):
+            failures.append(str(run))
+        else:
+            print(f"{name}: {store_outputs(name, run)}", flush=True)
+    if failures:
+        raise CourseError("\n".join(failures))
+
+
+if __name__ == "__main__":
+    try:
+        main(sys.argv[1:])
+    except CourseError as error:
+        sys.exit(str(error))

@@ -1,0 +1,22 @@
+import sys
+from pathlib import Path
+
+import nbformat
+import pytest
+from tests.notebooks.shown import assert_shown
+
+from course_helpers.talk import course, originals
+from tests.notebooks.running import run_notebook, stale_outputs
+
+pytestmark = pytest.mark.notebooks
+
+
+@pytest.mark.parametrize("name", originals.names(originals.LESSONS), ids=lambda name: Path(name).stem)
+def test_lesson(name, tmp_path):
+    stored = nbformat.read(course.COURSE / name, as_version=4)
+    run = run_notebook(stored, tmp_path, name)
+    # First, since refreshing the stored outputs is the wrong cure for a wrong result.
+    assert_shown(Path(name).stem, run)
+    # The stored outputs come from Linux. Elsewhere, paths and the system's messages differ.
+    if sys.platform == "linux" and (message := stale_outputs(name, stored, run)):
+        pytest.fail(message, pytrace=False)
