@@ -1,0 +1,64 @@
+# Each target is a command that also works without make. bootstrap.py sets up .venv first when needed.
+# ARGS goes to the command, as in: make lab ARGS="--port 9000"
+
+PYTHON ?= python3
+WORKERS ?= 2
+
+RUN = "$(PYTHON)" scripts/bootstrap.py
+DEV = $(RUN) --extra dev
+NPM_INSTALL = npm install --no-package-lock --ignore-scripts --no-audit --no-fund
+
+# The conformance suite needs Node 22 or later. Where the system's is older, .ci/run puts one here.
+export PATH := $(CURDIR)/.tools/node/bin:$(PATH)
+
+.PHONY: lab slides test test-notebooks test-browser test-interop test-classroom test-install test-live \
+	lint notebooks slide-breaks constraints bench
+
+lab:
+	@$(RUN) mcp-course lab $(ARGS)
+
+slides:
+	@$(RUN) mcp-course slides $(LESSON) $(ARGS)
+
+test:
+	$(DEV) pytest -n $(WORKERS) --dist worksteal $(ARGS)
+	@$(MAKE) --no-print-directory test-notebooks ARGS=
+
+test-notebooks:
+	$(DEV) pytest tests/notebooks -m notebooks -n $(WORKERS) --dist worksteal --tb=short $(ARGS)
+
+test-browser:
+	$(DEV) pytest -m browser -n $(WORKERS) --dist worksteal $(ARGS)
+
+test-interop:
+	cd tests/interop && $(NPM_INSTALL)
+	$(DEV) --extra interop pytest -m interop -n $(WORKERS) $(ARGS)
+
+test-classroom:
+	cd tests/classroom && $(NPM_INSTALL)
+	$(DEV) --extra classroom pytest tests/classroom -m classroom -s $(ARGS)
+
+test-install:
+	$(DEV) pytest tests/install -m install $(ARGS)
+
+test-live:
+	$(DEV) pytest -m live $(ARGS)
+
+lint:
+	$(DEV) ruff check
+	$(DEV) ruff format --check
+	$(DEV) mypy
+
+notebooks:
+	$(RUN) python -m scripts.refresh_notebooks $(LESSON)
+
+slide-breaks:
+	$(DEV) python -m scripts.slide_breaks $(LESSON)
+
+# Keeps the versions that are pinned. ARGS=--upgrade takes the newest.
+constraints:
+	$(RUN) uv pip compile pyproject.toml --all-extras --universal --python-version 3.11 \
+		--no-header --no-annotate --quiet --output-file constraints.txt $(ARGS)
+
+bench:
+	$(DEV) python -m scripts.bench $(PART)

@@ -1,0 +1,103 @@
+"""Install the course into .venv when that is needed, then run a command from there.
+
+    python scripts/bootstrap.py mcp-course lab
+    python scripts/bootstrap.py --extra dev pytest
+
+It uses only the standard library, and only syntax that an old Python 3 can read as far as the version check.
+"""
+
+import argparse
+import hashlib
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+if sys.version_info < (3, 11):  # noqa: UP036
+    sys.exit(
+        f"The course needs Python 3.11 or later, and this is {sys.version.split()[0]}: "
+        "install a newer one and use it, as in `make lab PYTHON=python3.12`."
+    )
+
+ROOT = Path(__file__).resolve().parent.parent
+VENV = ROOT / ".venv"
+PROGRAMS = VENV / ("Scripts" if os.name == "nt" else "bin")
+PYTHON = PROGRAMS / ("python.exe" if os.name == "nt" else "python")
+STAMP = VENV / "course-installed.json"
+
+
+def succeeds(*command: str | Path) -> bool:
+    # From ROOT and with relative paths, because uv splits the path of a constraints file at its spaces.
+    return subprocess.run(command, cwd=ROOT, stdout=sys.stderr).returncode == 0
+
+
+def make_venv() -> None:
+    if PYTHON.is_symlink() and not PYTHON.exists():
+        sys.exit(f"The Python that made {VENV} is gone. Delete that folder and run this again.")
+    has_pip = shutil.which("pip", path=PROGRAMS)
+    if not (PYTHON.exists() and has_pip) and not succeeds(sys.executable, "-m", "venv", VENV):
+        sys.exit("Could not make .venv. On Debian or Ubuntu, install python3-venv and run this again.")
+
+
+def install(extras: list[str], everything_again: bool) -> None:
+    project = f".[{','.join(extras)}]" if extras else "."
+    wanted = ["--quiet", "--constraint", "constraints.txt", "--editable", project]
+    wanted += ["--force-reinstall"] if everything_again else []
+    pip = [str(PYTHON), "-m", "pip", "--disable-pip-version-check", "install"]
+    uv = [str(PYTHON), "-m", "uv", "pip", "install", "--python", str(PYTHON), "--compile-bytecode"]
+    has_uv = shutil.which("uv", path=PROGRAMS) or succeeds(*pip, "--quiet", "uv")
+    if has_uv and succeeds(*uv, *wanted):
+        return
+    # uv is several times faster, but does not read pip's settings, where a company names its own index.
+    print("Trying again with pip, which is slower.", file=sys.stderr)
+    if not succeeds(*pip, *wanted):
+        sys.exit("Could not install the course. The reason is above: check the network, then run this again.")
+
+
+def set_up(extras: list[str]) -> None:
+    """Install, unless these extras were already installed here from the same two files."""
+    recipe = b"".join((ROOT / name).read_bytes() for name in ("pyproject.toml", "constraints.txt"))
+    try:
+        before = dict(json.loads(STAMP.read_bytes()))
+    except (OSError, ValueError, TypeError):
+        before = {}
+    extras = sorted({*extras, *before.get("extras", [])})
+    now = {"folder": str(ROOT), "recipe": hashlib.sha256(recipe).hexdigest(), "extras": extras}
+    if now == before and PYTHON.exists():
+        return
+    print("Installing the course into .venv. The first time, this takes about a minute.", file=sys.stderr)
+    make_venv()
+    # Each installed program names its interpreter by full path, so all of them break when the folder moves.
+    install(extras, everything_again=before.get("folder", str(ROOT)) != str(ROOT))
+    STAMP.write_text(json.dumps(now))
+
+
+def run(command: list[str]) -> None:
+    os.environ["PATH"] = os.pathsep.join([str(PROGRAMS), os.environ.get("PATH", os.defpath)])
+    program = shutil.which(command[0])
+    if program is None:
+        sys.exit(f"There is no program {command[0]!r} in .venv. To open the course, use: mcp-course lab")
+    if os.name == "nt":  # there, exec would hand the prompt back while the program still runs
+        sys.exit(subprocess.call([program, *command[1:]]))
+    os.execv(program, [program, *command[1:]])
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("--extra", action="append", default=[], choices=["dev", "classroom", "interop"])
+    parser.add_argument("command", nargs=argparse.REMAINDER, help="what to run afterwards")
+    arguments = parser.parse_args()
+    set_up(arguments.extra)
+    if arguments.command:
+        run(arguments.command)
+
+
+if __name__ == "__main__":
+    try:
+        main()
+    except KeyboardInterrupt:
+        sys.exit(130)
