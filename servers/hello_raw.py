@@ -12,6 +12,7 @@ import os
 import sys
 import time
 from contextlib import suppress
+from functools import cache
 from typing import Any, BinaryIO, NoReturn
 
 Json = dict[str, Any]
@@ -189,10 +190,16 @@ def serve(stdin: BinaryIO, stdout: BinaryIO) -> None:
 
 def log(arrow: bytes, data: bytes) -> None:
     """Never to stdout, which belongs to the protocol. A log that cannot be written is no reason to stop."""
-    with suppress(OSError), open(LOG, "ab") as file:
+    with suppress(OSError):
+        file = log_file()
         if file.tell() > MAX_LOG:
             file.truncate(0)
         file.write(b"%s %s %s\n" % (time.strftime("%Y-%m-%d %H:%M:%S").encode(), arrow, data[:2000].strip()))
+
+
+@cache
+def log_file() -> BinaryIO:
+    return open(LOG, "ab", buffering=0)  # unbuffered, because hosts often end a server by killing it
 
 
 if __name__ == "__main__":
