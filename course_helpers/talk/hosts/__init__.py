@@ -1,7 +1,7 @@
 """Adds a server to a host's config file, or takes it out again. docs/hosts.md is the reference."""
 
-import os
 import re
+import stat
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -86,10 +86,7 @@ def uninstall(
 ) -> Outcome:
     """Undo `install`. `server` may also be just the name of the entry."""
     host, path = _locate(host, home, project)
-    try:
-        command = server_command(DEFAULT_SERVER if server is None else server)
-    except CourseError:  # a server that has been deleted still has to be removable
-        command = [str(word) for word in server] if isinstance(server, list | tuple) else [str(server)]
+    command = launch.former_command(DEFAULT_SERVER if server is None else server)
     name, key = (
         _checked(launch.default_name(command) if name is None else name),
         host_config.servers_key(host),
@@ -127,7 +124,7 @@ def _checked(name: str) -> str:
 
 
 def _prepare(path: Path, config: Json, original: bytes) -> bytes:
-    if path.exists() and not os.access(path, os.W_OK):
+    if path.exists() and not path.stat().st_mode & stat.S_IWUSR:
         raise Refusal("it is read-only")
     return host_config.render(config, original)
 

@@ -12,6 +12,7 @@ from course_helpers.core.host_config import MARK
 from course_helpers.talk.checker.prober import Prober
 from course_helpers.talk.checker.questions import discover, initialize
 from course_helpers.talk.checker.session import Launch
+from course_helpers.talk.command import Server, server_command
 from course_helpers.talk.hosts.places import Folder, absolute
 
 RAW_SERVER = "hello_raw.py"
@@ -32,6 +33,17 @@ def default_name(command: list[str]) -> str:
     stems = [Path(word).stem for word in command if not word.startswith("-")]
     stem = next((stem for stem in stems if not RUNNERS.fullmatch(stem)), "server")
     return re.sub(r"[^\w.-]+", "-", stem).strip(".-") or "server"
+
+
+def former_command(server: Server) -> list[str]:
+    """Like `server_command`, but the server may have been deleted since it was installed."""
+    try:
+        return server_command(server)
+    except CourseError:
+        if not isinstance(server, str | Path):
+            return [str(word) for word in server]
+        words = re.findall(r'"[^"]*"|\S+', str(server))
+        return words if words and RUNNERS.fullmatch(Path(words[0]).stem) else [str(server)]
 
 
 def raw_script(command: list[str]) -> Path | None:

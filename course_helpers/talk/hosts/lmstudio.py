@@ -32,7 +32,7 @@ def remove_copy(source: Path, copy: Path, *, dry_run: bool) -> list[str]:
     if dry_run:
         return [f"Would delete {copy}"]
     copy.unlink()
-    copy.with_suffix(".log").unlink(missing_ok=True)
-    with suppress(OSError):  # it is not empty
+    with suppress(OSError):  # the log is in use, or the folder holds more
+        copy.with_suffix(".log").unlink(missing_ok=True)
         copy.parent.rmdir()
     return [f"Deleted {copy}"]
