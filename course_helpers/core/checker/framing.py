@@ -32,7 +32,7 @@ def answers(seen: Transcript) -> Verdict:
     "flush",
     "Each reply is flushed",
     why="Output to a pipe waits in a buffer. The client waits for the reply, and the server for the client.",
-    fix="Flush after every message, as in print(line, flush=True), and do not wait for the end of input.",
+    fix="Flush after every message, as in print(line, flush=True). For a slow start, raise --patience.",
 )
 def flush(seen: Transcript) -> Verdict:
     return _fault(seen, "flush")

@@ -82,7 +82,7 @@ def unknown_version(seen: Transcript) -> Verdict:
 
 @stage.rule(
     "notifications",
-    "Notifications get no reply",
+    "A notification gets no reply, and the server carries on",
     why="A notification has no id, so a reply to it matches no request, and clients report it as an error.",
     fix='When a message has no "id", send nothing and read the next, even if you do not know its method.',
 )

@@ -32,7 +32,8 @@ class LineReader:
                 self.fault("one-line", f"no newline after {text}")
         elif self.pieces or text.startswith("{"):
             self.pieces.append(text)
-            if not text.endswith("}") or not (message := self._message(text := "\n".join(self.pieces))):
+            may_close = text.endswith("}") and not text.startswith("{")
+            if not may_close or not (message := self._message(text := "\n".join(self.pieces))):
                 return None
             self.fault("one-line", f"one message on {len(self.pieces)} lines: {text}")
             self.pieces.clear()

@@ -98,7 +98,7 @@ def tool_result(seen: Transcript) -> Verdict:
     if "tool-result" in seen.faults:
         return Verdict(False, *seen.faults["tool-result"])
     if not (call := seen.first("call")):
-        return skip("no tool was called: name one with --call")
+        return skip("no tool was called: name one with --call") if seen.first("tools/list") else skip()
     if call.error.get("code") == -32602:
         return skip(f"the server refused these arguments: {call.got}")
 

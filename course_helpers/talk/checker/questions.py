@@ -62,10 +62,15 @@ def ask_everything(prober: Prober, call: Call | None) -> None:
 
 
 def _handshake(prober: Prober) -> None:
-    prober.fence = ("tools/list" if prober.seen.declares_tools() else "ping", None)
-    initialized = prober.ask(Exchange("initialized", encode("notifications/initialized")))
-    if not initialized.fate:
-        prober.opening.append(initialized)
+    # No fence is known to work yet, and one that stops the server must not count against the notification.
+    start = len(prober.seen.exchanges)
+    for method in ("tools/list", "ping") if prober.seen.declares_tools() else ("ping",):
+        prober.fence = (method, None)
+        initialized = prober.ask(Exchange("initialized", encode("notifications/initialized")))
+        if not initialized.fate:
+            prober.seen.exchanges[start:] = [initialized]
+            prober.opening.append(initialized)
+            break
     ping = prober.ask(prober.request("ping", "ping"), quick=True)
     if ping.reply.get("id") == ping.id and not ping.fate:
         prober.fence = ("ping", None)

@@ -62,7 +62,8 @@ class Session:
             fate = f"exited with code {self.process.popen.returncode}" if exited else "closed stdout"
         else:
             fate = "kept the checker waiting"
-            if late := next((it for it in waiting if it.replies), None):
+            # A real tool may simply be slow.
+            if late := next((it for it in waiting if it.replies and "call" not in it.name), None):
                 if "one-line" not in self.seen.faults:  # a line without its newline is late too
                     self.seen.faults.setdefault(
                         "flush", (late.sent, "a reply, but only once stdin was closed")
