@@ -13,6 +13,13 @@ Nothing heavy is imported here, because `mcp` and `openai` take a second each to
 import sys
 
 if "ipykernel" in sys.modules:
+    from course_helpers.talk.approval import use_approver
     from course_helpers.talk.kernel import prepare_kernel
 
+    async def _approve_with_buttons(name: str, arguments: dict[str, object]) -> bool | None:
+        from course_helpers.show.questions import approve
+
+        return await approve(name, arguments)
+
     prepare_kernel()
+    use_approver(_approve_with_buttons)

@@ -1,4 +1,4 @@
-"""Where the course's own notebooks and servers are: inside the wheel, or beside the package in a checkout."""
+"""Where the course is: its own files, in the wheel or a checkout, and the learner's copy of them."""
 
 from pathlib import Path
 
@@ -6,3 +6,10 @@ _PACKAGE = Path(__file__).resolve().parent.parent
 COURSE = _PACKAGE / "course" if (_PACKAGE / "course").is_dir() else _PACKAGE.parent
 NOTEBOOKS = COURSE / "notebooks"
 SERVERS = COURSE / "servers"
+
+
+def learner_folder() -> Path:
+    """The workspace or checkout in which this notebook runs."""
+    here = Path.cwd()
+    holds_course = (f for f in (here, *here.parents) if (f / "notebooks").is_dir() and (f / "servers").is_dir())
+    return next(holds_course, here)

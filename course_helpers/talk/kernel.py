@@ -1,6 +1,7 @@
-"""Two repairs to a Jupyter kernel, made when `course_helpers` is imported: interrupts, and short errors."""
+"""Repairs to a Jupyter kernel, made when `course_helpers` is imported: interrupts, and short errors."""
 
 import asyncio
+import logging
 import sys
 from contextlib import suppress
 from types import TracebackType
@@ -22,6 +23,7 @@ CLOSED_CONNECTION = (
 def prepare_kernel() -> None:
     if shell := _shell():
         shell.set_custom_exc((Exception, BaseExceptionGroup, asyncio.CancelledError), _show_error)
+        logging.getLogger("mcp.server.mcpserver.server").addFilter(_shorten_crash)
         with suppress(RuntimeError):  # imported from a thread that has no loop
             _heartbeat(asyncio.get_running_loop())
 
@@ -40,6 +42,16 @@ def _shell() -> Any:
 def _heartbeat(loop: asyncio.AbstractEventLoop) -> None:
     """Interrupt does not wake a sleeping event loop, so never let it sleep for long."""
     loop.call_later(0.2, _heartbeat, loop)
+
+
+def _shorten_crash(record: logging.LogRecord) -> bool:
+    """When a tool in a cell crashes, log its exception and not forty lines of the SDK's frames."""
+    if record.exc_info and (error := record.exc_info[1]):
+        while error.__cause__:
+            error = error.__cause__
+        record.msg, record.args = f"{record.getMessage()}: {type(error).__name__}: {error}", None
+        record.exc_info = None
+    return True
 
 
 def _show_error(

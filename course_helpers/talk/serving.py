@@ -1,6 +1,7 @@
 """Running an HTTP server beside a notebook, on a free loopback port, until it is stopped or the kernel ends."""
 
 import asyncio
+import os
 import socket
 import subprocess
 import tempfile
@@ -44,6 +45,10 @@ async def serve(name: str, server: Any) -> Running:
     It is a web app such as `mcp.streamable_http_app()`, which runs in a thread, or the path of a script
     that prints its URL as its first line, which runs as a process.
     """
+    # Or `Client(url)` would send its loopback requests to the proxy of an office network.
+    skipped = os.environ.get("no_proxy") or os.environ.get("NO_PROXY") or ""
+    if "127.0.0.1" not in skipped:
+        os.environ["no_proxy"] = f"127.0.0.1,{skipped}".rstrip(",")
     if name in _running:
         await _running.pop(name).stop()
     url, end = await (_start_script(server) if isinstance(server, str | Path) else _start_app(server))

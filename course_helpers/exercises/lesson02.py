@@ -1,0 +1,152 @@
+"""Checks, hints and solutions for 02_plain_client."""
+
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+from mcp import Client, MCPError
+from mcp.server import MCPServer
+from mcp.server.mcpserver.exceptions import ToolError
+from mcp.types import CallToolResult, ImageContent, TextContent
+
+from course_helpers.core.grading import Exercise, NotYet, expect
+from course_helpers.exercises.probes import compare, require_predictions, written
+from course_helpers.talk.client import open_client
+from course_helpers.talk.course import SERVERS
+from course_helpers.talk.transports import Process
+
+
+def garden() -> MCPServer:
+    """A server that the learner has not seen, so an answer has to ask it."""
+    server = MCPServer("garden", log_level="WARNING")
+
+    @server.tool()
+    def water(plant: str, litres: float = 1) -> float:
+        if litres < 0:
+            raise ToolError("You cannot take water back.")
+        return litres
+
+    @server.tool()
+    def trees() -> CallToolResult:
+        picture = ImageContent(data="", mime_type="image/png")
+        return CallToolResult(content=[TextContent(text="oak"), picture, TextContent(text="elm")])
+
+    return server
+
+
+async def check_required(required_arguments: Callable[[Client], Awaitable[Any]]) -> None:
+    server = garden()
+    expected = {"water": ["plant"], "trees": []}
+    for _ in range(2):
+        async with Client(server) as client:
+            try:
+                actual = written(await required_arguments(client), "required_arguments")
+            except KeyError as error:
+                if error.args != ("required",):
+                    raise
+                raise NotYet('A tool that requires nothing has no "required" key. Use .get with a default.') from None
+        optional = isinstance(actual, dict) and "litres" in str(actual)
+        mistake = '"properties" has the optional ones too.' if optional else "Build it from the client's own tools."
+        expect("a garden server", actual, expected, mistake)
+        server.remove_tool(expected.popitem()[0])
+
+
+REQUESTS: dict[str, tuple[Callable[[Client], Awaitable[Any]], str]] = {
+    "divide 0 by 5": (lambda c: c.call_tool("divide", {"a": 0, "b": 5}), "Only b has to differ from zero."),
+    "call add without b": (
+        lambda c: c.call_tool("add", {"a": 1}),
+        "The model chose the arguments and can correct them, so it is told in a result.",
+    ),
+    "read calculator://constants/tau": (
+        lambda c: c.read_resource("calculator://constants/tau"),
+        "The server knows only pi and e, and a resource's result has no is_error.",
+    ),
+    "get word_problem without a topic": (
+        lambda c: c.get_prompt("word_problem", {}),
+        "Only tools have tool errors. No model is there to read why a prompt failed.",
+    ),
+}
+
+
+async def check_errors(predictions: dict[str, str]) -> None:
+    require_predictions(predictions, REQUESTS)
+    async with open_client(Process(SERVERS / "calculator.py")) as client:
+        for case, (send, reason) in REQUESTS.items():
+            try:
+                happened = "tool error" if getattr(await send(client), "is_error", False) else "result"
+            except MCPError:
+                happened = "protocol error"
+            compare(case, predictions[case], happened, reason)
+
+
+async def check_call(call: Callable[..., Awaitable[Any]]) -> None:
+    async with Client(garden()) as client:
+        for litres in (2.5, 0):
+            actual = written(await call(client, "water", {"plant": "fern", "litres": litres}), "call")
+            expect("a tool with structured content", actual, {"result": litres}, "Return structured_content whole.")
+        try:
+            actual = await call(client, "trees", {})
+        except AttributeError:
+            raise NotYet('An image block has no text. Keep the blocks whose type is "text".') from None
+        expect("a tool with three blocks", actual, "oak\nelm", "Join the text of every text block.")
+        try:
+            actual = await call(client, "water", {"plant": "fern", "litres": -1})
+        except RuntimeError as error:
+            if "take water back" not in str(error):
+                raise NotYet("Pass on the tool's own words.", "a failing tool", "its text", str(error)) from None
+        else:
+            raise NotYet("A tool error raises nothing: check is_error.", "a failing tool", "RuntimeError", repr(actual))
+
+
+EXERCISES = [
+    Exercise(
+        "02.required",
+        "ask a server what it needs",
+        check_required,
+        (
+            "(await client.list_tools()).tools is a list. Each tool has a name and an input_schema.",
+            'The schema is a plain dict, and its "required" key may be missing.',
+        ),
+        """
+async def required_arguments(client):
+    tools = (await client.list_tools()).tools
+    return {tool.name: tool.input_schema.get("required", []) for tool in tools}
+
+await check("02.required", required_arguments)
+""",
+    ),
+    Exercise(
+        "02.errors",
+        "which kind?",
+        check_errors,
+        ("Ask who could fix each failure: a model, or your code?", "Only a tool's result has is_error."),
+        """
+predictions = {
+    "divide 0 by 5": "result",
+    "call add without b": "tool error",
+    "read calculator://constants/tau": "protocol error",
+    "get word_problem without a topic": "protocol error",
+}
+
+await check("02.errors", predictions)
+""",
+    ),
+    Exercise(
+        "02.call",
+        "a call that cannot be misread",
+        check_call,
+        (
+            "Work out the joined text first: the error and the last case both need it.",
+            'Keep only the blocks whose type is "text". Then test is_error before structured_content.',
+        ),
+        r"""
+async def call(client, name, arguments):
+    result = await client.call_tool(name, arguments)
+    text = "\n".join(block.text for block in result.content if block.type == "text")
+    if result.is_error:
+        raise RuntimeError(text)
+    return text if result.structured_content is None else result.structured_content
+
+await check("02.call", call)
+""",
+    ),
+]

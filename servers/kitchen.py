@@ -1,0 +1,55 @@
+"""A server that takes its time and asks questions. Lesson 07 explains it."""
+
+from typing import Annotated, Literal
+
+import anyio
+from mcp.server import MCPServer
+from mcp.server.mcpserver import Context, Elicit, ElicitationResult, Resolve
+from mcp.types import ToolAnnotations
+from pydantic import BaseModel, Field
+
+mcp = MCPServer("kitchen", version="1.0", log_level="WARNING")
+
+oven = {"state": "off"}
+
+
+@mcp.tool()
+async def bake(trays: int, ctx: Context) -> str:
+    """Bake some trays of biscuits. Each tray takes a moment."""
+    oven["state"] = "on"
+    try:
+        for done in range(1, trays + 1):
+            await anyio.sleep(0.4)
+            await ctx.report_progress(done, trays, f"Tray {done} is out")
+    finally:  # also runs when the call is cancelled
+        oven["state"] = "off"
+    return f"Baked {trays} trays."
+
+
+@mcp.tool(annotations=ToolAnnotations(read_only_hint=True))
+def oven_state() -> str:
+    """Say whether the oven is on or off."""
+    return oven["state"]
+
+
+class Cake(BaseModel):
+    flavour: Literal["chocolate", "lemon", "carrot"]
+    candles: int = Field(default=0, ge=0, le=120, description="How many candles?")
+
+
+def ask_for_cake(name: str) -> Elicit[Cake]:
+    return Elicit(f"What cake would {name} like?", Cake)
+
+
+@mcp.tool()
+def order_cake(name: str, answer: Annotated[ElicitationResult[Cake], Resolve(ask_for_cake)]) -> str:
+    """Order a birthday cake for someone."""
+    if answer.action == "accept":
+        return f"Ordered for {name}: {answer.data.flavour} cake, {answer.data.candles} candles."
+    if answer.action == "decline":
+        return "Nothing ordered: the user said no."
+    return "Nothing ordered: the user closed the form. You may ask again later."
+
+
+if __name__ == "__main__":
+    mcp.run()
