@@ -48,7 +48,14 @@ def _distinct_names(names: list[str]) -> list[str]:
 
 
 def _as_function(name: str, tool: "Tool") -> dict[str, Any]:
-    description, parameters = tool.description or "", to_parameters(tool.input_schema)
+    try:
+        parameters = to_parameters(tool.input_schema)
+    except (AttributeError, TypeError, RecursionError):
+        raise CourseError(
+            f"The input schema of the tool {name} is not valid JSON Schema, or is nested too deeply.\n"
+            "Fix it in the server, or leave that server out."
+        ) from None
+    description = tool.description or ""
     if len(description) > MAX_DESCRIPTION:
         room = MAX_DESCRIPTION - len(CONTINUED)
         parameters["description"] = f"…{description[room:]}\n{parameters.get('description', '')}".rstrip()

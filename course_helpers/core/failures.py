@@ -33,12 +33,12 @@ def parse_body(text: str) -> Any:
         return text
 
 
-def is_model_reply(body: Any) -> bool:
+def is_model_reply(body: Any, is_chat: bool) -> bool:
     """The `openai` client checks nothing, so a login page under status 200 would pass for a reply."""
     match body:
-        case {"choices": [{"message": dict()}, *_]}:
+        case {"choices": [{"message": dict()}, *_]} if is_chat:
             return not body.get("error")
-        case {"output": list(items)}:
+        case {"output": list(items)} if not is_chat:
             return not body.get("error") and all(isinstance(item, dict) for item in items)
     return False
 

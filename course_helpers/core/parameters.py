@@ -49,7 +49,7 @@ def _as_one_object(schema: Schema) -> Schema:
 
 def _branches(schema: Schema, keyword: str) -> list[Schema]:
     """The branches that arguments can match, since arguments are always an object."""
-    branches = [{} if branch is True else branch for branch in schema.get(keyword) or []]
+    branches: list[Any] = [{} if branch is True else branch for branch in schema.get(keyword) or []]
     return [
         _as_one_object(b) for b in branches if isinstance(b, dict) and "object" in b.get("type", "object")
     ]

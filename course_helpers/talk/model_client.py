@@ -73,7 +73,7 @@ async def _received(provider: Provider, response: httpx2.Response) -> None:
         return
     await response.aread()
     body = parse_body(response.text)
-    if response.is_success and is_model_reply(body):
+    if response.is_success and is_model_reply(body, response.request.url.path.endswith("/chat/completions")):
         wire.note(_peer(provider), False, body, is_model=True)
         return
     wire.note(_peer(provider), False, parse_body(hide_key(response.text, provider.key)), is_model=True)

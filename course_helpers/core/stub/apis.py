@@ -47,7 +47,7 @@ def _as_chat_request(body: dict[str, Any]) -> Request:
     messages = [{"role": "system", "content": body["instructions"]}] if body.get("instructions") else []
     for item in items:
         _add_item(item, messages)
-    request = {"model": body.get("model"), "stream": body.get("stream"), "messages": messages}
+    request: Request = {"model": body.get("model"), "stream": body.get("stream"), "messages": messages}
     for tool in body.get("tools") or []:
         is_flat = isinstance(tool, dict) and "name" in tool
         require(is_flat, 'In the Responses API a tool is flat: {"type": "function", "name": ..., ...}.')

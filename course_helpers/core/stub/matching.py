@@ -29,7 +29,7 @@ def best_match(step: list[Token], functions: list[dict[str, Any]], follows: bool
 
 def _match(step: list[Token], function: dict[str, Any], follows: bool) -> Match | None:
     asked = [token.word for token in step if token.word]
-    sentence = re.split(r"\.\s|\n", (function.get("description") or "").strip())[0]
+    sentence = re.split(r"\.\s|\n| and return", (function.get("description") or "").strip())[0]
     described = words_in(re.sub(r"(?i)\btwo (numbers|integers|values)", "", sentence))
     name, slots = words_in(function["name"]), slots_of(function.get("parameters") or {})
     parameters = {word for slot in slots for part in slot.path for word in words_in(part)}
@@ -40,7 +40,7 @@ def _match(step: list[Token], function: dict[str, Any], follows: bool) -> Match 
     if not named_by or _asks_for_more(asked, named_by | parameters) or _is_backwards(step, own_name):
         return None
     values = _values(step, (FILLER | parameters | {*name, *described}) - NEGATIONS)
-    if values is None:
+    if values is None or (named_by <= ARITHMETIC and _is_range_or_equation(step)):
         return None
     # "then multiply by 4" leaves out the result that it works on.
     may_be_implied = (
@@ -73,6 +73,13 @@ def _asks_for_more(asked: list[str], offered: set[str]) -> bool:
     return bool(repeated or (ARITHMETIC & set(asked)) - offered)
 
 
+def _is_range_or_equation(step: list[Token]) -> bool:
+    """True for "the sum from 1 to 10" and "what plus 2 is 5". Neither means add(a, b)."""
+    outline = " ".join(token.word or "#" for token in step)
+    is_range = re.search(r"\b(add|multiply)\b.* ((from|of) (number )?# to|between # and) #", outline)
+    return bool(is_range or re.search(r"#.* (is|are|be|equal|give|get) .*#", outline))
+
+
 def _is_backwards(step: list[Token], name: list[str]) -> bool:
     """True if `km_to_miles` is asked about "5 miles", or about "miles to km"."""
     if "to" not in name[1:-1]:
@@ -89,7 +96,7 @@ def _values(step: list[Token], known: set[str]) -> list[Value] | None:
     values: list[Value] = []
     was_name = False
     for index, (token, before, after) in enumerate(zip(step, words, words[2:], strict=False)):
-        is_unknown = token.kind == "word" and token.word not in known
+        is_unknown = token.kind == "word" and token.word not in known and token.text.lower() != "many"
         if token.kind != "word":
             values.append(Value(token, before, after))
         elif is_unknown and (index == 0 or not _is_name(token, before)):

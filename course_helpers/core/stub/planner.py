@@ -38,7 +38,8 @@ def next_move(request: Request) -> Call | str:
 
 def _results(messages: list[dict[str, Any]]) -> list[tuple[str, str]]:
     """Each tool's name, with what it returned."""
-    names, results = {}, []
+    names: dict[str, str] = {}
+    results = []
     for message in messages:
         names |= {call["id"]: call["function"]["name"] for call in message.get("tool_calls") or []}
         if message["role"] == "tool":

@@ -58,8 +58,9 @@ def _check_tool(tool: dict[str, Any], where: str) -> None:
     require("properties" in root, f'{invalid} it needs "properties", even if that is empty.')
     for keyword in REFUSED_AT_ROOT:
         require(keyword not in root, f"{invalid} {keyword!r} is not allowed at the top level.")
+    draft: Any = validator_for(root, default=Draft202012Validator)
     try:
-        validator_for(root, default=Draft202012Validator).check_schema(root, format_checker=None)
+        draft.check_schema(root, format_checker=None)  # a pattern need not be one that Python can compile
     except SchemaError as error:
         raise Refusal(f"{invalid} {error.message}.") from None
     resolver = resolver_for(root)

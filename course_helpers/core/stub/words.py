@@ -16,6 +16,7 @@ SYNONYMS = {
     "delete": "remove erase",
     "count": "many",
     "average": "mean",
+    "equal": "=",
 }
 MEANING = {word: meaning for meaning, words in SYNONYMS.items() for word in words.split()}
 ARITHMETIC = {"add", "subtract", "multiply", "divide", "power", "square"}
@@ -31,7 +32,8 @@ TOKEN = re.compile(
     r"""(?P<quoted> "[^"]*" | “[^“”]*” | (?<!\w)'[^']*'(?!\w) )
       | (?P<number> ((?<![\w)])-)? (\d{1,3}(,\d{3})+(?!\d) | \d+ | (?<![\w.])(?=\.\d)) (\.\d+)? (e[-+]?\d+)? )
       | (?P<times> (?<=\d)\s*x(?=\s*-?\d) )
-      | (?P<word> [~.]{0,2}/?[^\W\d] ([\w'’./-]*\w)? | \*\* | (?<=\d)! | \.(?=\d) | [^\s?!.,:=] )""",
+      | (?P<word> [~.]{0,2}/?[^\W\d] ([\w'’./-]*\w)? | \*\* | [^\s?!.,:=] )
+      | (?P<meaningful_mark> (?<=\d)! | \.(?=\d) | (?<![a-z])(?<![a-z]\s)= )""",
     re.VERBOSE | re.IGNORECASE,
 )
 
