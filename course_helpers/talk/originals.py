@@ -2,14 +2,15 @@
 
 import hashlib
 import json
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 
 from course_helpers.core.errors import CourseError
 from course_helpers.talk import course
 
 LESSONS = "notebooks/*.ipynb"
 SERVERS = "servers/*.py"
-EVERYTHING = (LESSONS, "notebooks/images/*.svg", SERVERS, ".env.example")
+PICTURES = "notebooks/images/*.svg"
+EVERYTHING = (LESSONS, PICTURES, SERVERS, ".env.example")
 
 
 def names(*patterns: str) -> list[str]:
@@ -57,6 +58,13 @@ def fingerprint(name: str, data: bytes) -> str:
     # Shift+Enter on the last cell adds an empty one.
     typed = [(kind, source.replace("\r\n", "\n")) for kind, source in cells if source.strip()]
     return digest(json.dumps(typed).encode())
+
+
+def fingerprint_of(path: Path) -> str:
+    try:
+        return fingerprint(path.name, path.read_bytes())
+    except OSError:
+        return "unreadable"
 
 
 def digest(data: bytes) -> str:

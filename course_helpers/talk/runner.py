@@ -8,13 +8,14 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import nbformat
 from jupyter_client.kernelspec import KernelSpecManager
-from jupyter_client.manager import AsyncKernelManager
 from nbclient import NotebookClient
 from nbclient.exceptions import CellExecutionError, CellTimeoutError, DeadKernelError
 from nbformat import NotebookNode
+from traitlets.config import Config
 
 from course_helpers.core.errors import CourseError
 from course_helpers.core.text import one_line
@@ -33,8 +34,12 @@ SETTINGS = (
     "PYTEST_",
     "FORCE_COLOR",
 )
-# The kernel's stderr then has no descriptor, as on Windows and Colab: a lesson that needs one fails here too.
-KERNEL_OPTIONS = ["--IPKernelApp.capture_fd_output=False", "--HistoryManager.enabled=False"]
+KERNEL: dict[str, Any] = {
+    "kernel_name": "python3",
+    "config": Config(KernelManager=Config(transport_encryption="auto")),
+    # With no descriptor behind stderr, as on Windows and Colab, a lesson that needs one fails here too.
+    "extra_arguments": ["--IPKernelApp.capture_fd_output=False", "--HistoryManager.enabled=False"],
+}
 COLOUR = re.compile(r"\x1b\[[\d;]*m")
 
 
@@ -90,15 +95,11 @@ def run_lesson(name: str) -> NotebookNode:
     notebook = read_lesson(name)
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as root:
         scratch = Scratch.make(Path(root))
-        # With no folders to search, Jupyter falls back on this interpreter.
-        manager = AsyncKernelManager(kernel_spec_manager=KernelSpecManager(kernel_dirs=[]))
-        client = NotebookClient(
-            notebook, manager, timeout=CELL_SECONDS, record_timing=False, extra_arguments=KERNEL_OPTIONS
-        )
+        client = NotebookClient(notebook, timeout=CELL_SECONDS, record_timing=False, **KERNEL)
+        # With no folders to search for kernels, Jupyter falls back on this interpreter.
+        client.create_kernel_manager().kernel_spec_manager = KernelSpecManager(kernel_dirs=[])
         try:
-            client.execute(
-                cwd=str(scratch.workspace / "notebooks"), env=scratch.environment(), cleanup_kc=True
-            )
+            client.execute(cwd=str(scratch.workspace / "notebooks"), env=scratch.environment())
         except FAILURES as error:
             raise CourseError(describe_failure(name, notebook, error)) from None
         scratch.tidy(notebook)

@@ -53,7 +53,7 @@ def update(folder: Path) -> Changes:
         if not os.path.lexists(path):
             _write(path, data)
             changes.added.append(name)
-        elif (content := _content(path)) not in (new["content"], old.get("content")):
+        elif (content := originals.fingerprint_of(path)) not in (new["content"], old.get("content")):
             changes.edited.append(name)
             if old and old.get("content") != new["content"]:
                 changes.behind.append(name)
@@ -94,13 +94,6 @@ def _check(folder: Path) -> None:
 
 def _entry(name: str, data: bytes) -> dict[str, str]:
     return {"content": originals.fingerprint(name, data), "version": originals.digest(data)}
-
-
-def _content(path: Path) -> str:
-    try:
-        return originals.fingerprint(path.name, path.read_bytes())
-    except OSError:
-        return "unreadable"
 
 
 def _keep(path: Path) -> Path:

@@ -15,9 +15,9 @@ from tests.notebooks.running import run_notebook, stale_outputs
 NAME = "notebooks/01_small.ipynb"
 CHANGING = """
 import os, sys, tempfile, warnings, ipywidgets
-print(os.getcwd(), os.path.expanduser("~"), sys.executable, tempfile.mkdtemp(), object(), flush=True)
+print(os.getcwd(), os.path.expanduser("~"), sys.executable, tempfile.mkdtemp(), flush=True)
 print(os.environ["COURSE_LLM"], os.environ.get("AZURE_OPENAI_API_KEY"))
-display(ipywidgets.Button())
+display(ipywidgets.Button(), object())
 warnings.warn("careful")
 """
 
@@ -68,7 +68,7 @@ def test_stored_outputs_match_a_papermill_run_until_one_changes(lesson, tmp_path
     stored = nbformat.read(course.COURSE / NAME, 4)
     assert runner.read_lesson(NAME) == before
     assert stored.cells[1].outputs[0].text.splitlines() == [
-        "/path/to/workspace/notebooks /home/you /path/to/.venv/bin/python /tmp/scratch1 <object object at 0x…>",
+        "/path/to/workspace/notebooks /home/you /path/to/.venv/bin/python /tmp/scratch1",
         "stub None",
     ]
     run = run_notebook(stored, tmp_path / "run")

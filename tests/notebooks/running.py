@@ -10,6 +10,7 @@ from unittest import mock
 import nbformat
 import papermill
 import pytest
+from papermill.execute import ERROR_MARKER_TAG
 
 from course_helpers.talk import runner
 
@@ -30,19 +31,16 @@ def run_notebook(notebook, tmp_path, name="The notebook"):
             papermill.execute_notebook(
                 source,
                 result,
-                kernel_name="python3",
                 cwd=scratch.workspace / "notebooks",
                 progress_bar=False,
                 request_save_on_cell_execute=False,
                 execution_timeout=runner.CELL_SECONDS,
-                extra_arguments=runner.KERNEL_OPTIONS,
+                **runner.KERNEL,
             )
         except (papermill.PapermillExecutionError, *runner.FAILURES) as raised:
             error = raised
     run = nbformat.read(result, as_version=4)
-    run.cells = [
-        cell for cell in run.cells if "papermill-error-cell-tag" not in cell.metadata.get("tags", [])
-    ]
+    run.cells = [cell for cell in run.cells if ERROR_MARKER_TAG not in cell.metadata.get("tags", [])]
     # Papermill also complains of an error that the cell's `raises-exception` tag allows.
     stopped = [cell for cell in run.cells if cell.metadata.papermill.get("status") == "failed"]
     if stopped or isinstance(error, runner.FAILURES):
@@ -52,7 +50,7 @@ def run_notebook(notebook, tmp_path, name="The notebook"):
 
 
 def stale_outputs(name, stored, run):
-    """What to tell the author when the stored outputs are not those of this run. Otherwise an empty string."""
+    """What to tell the author if the stored outputs are not those of this run, else an empty string."""
     pairs = zip(stored.cells, run.cells, strict=True)
     stale = [index for index, (old, new) in enumerate(pairs) if old.get("outputs") != new.get("outputs")]
     if not stale:
