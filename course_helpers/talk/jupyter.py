@@ -38,6 +38,7 @@ def open_lab(workspace: Path, notebook: str, options: Sequence[str]) -> None:
 
 
 def open_slides(workspace: Path, notebook: str, options: Sequence[str]) -> None:
+    # Our settings bind the keys anew, because the deck's own wait for a focus that JupyterLab 4 never gives.
     # The deck saves "presenting" as a setting. In a folder that lasted, `lab` would open as slides too.
     with tempfile.TemporaryDirectory() as settings:
         shutil.copytree(CONFIG / "slides", settings, dirs_exist_ok=True)
@@ -49,4 +50,11 @@ def _launch(workspace: Path, notebook: str, options: Sequence[str], settings: Pa
 
     os.environ.update(environment(), JUPYTER_CONFIG_DIR=str(settings))
     os.chdir(workspace)
-    LabApp.launch_instance([f"--LabApp.default_url=/lab/tree/{notebook}", *options])
+    ours = {
+        "default_url": f"/lab/tree/{notebook}",
+        # The defaults of these two were fixed when JupyterLab was imported.
+        "user_settings_dir": settings / "lab" / "user-settings",
+        "workspaces_dir": settings / "lab" / "workspaces",
+    }
+    arguments = [*(f"--LabApp.{name}={value}" for name, value in ours.items()), *options]
+    LabApp.launch_instance(arguments)  # type: ignore[no-untyped-call]

@@ -1,0 +1,143 @@
+"""The real `mcp-course lab` or `slides`, in a scratch workspace, driven in Chromium."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+import psutil
+from playwright.sync_api import Page, sync_playwright
+
+from course_helpers.core.errors import CourseError
+from course_helpers.talk.runner import Scratch
+
+SECONDS = 180  # only ever waited out when something is broken
+BROWSERS = ("chromium", "chromium-browser", "google-chrome", "chrome")
+PANEL = "window.jupyterapp.shell.currentWidget"
+
+
+@dataclass(frozen=True)
+class Lab:
+    page: Page
+    url: str
+    workspace: Path
+    outside: list[str]  # what the page tried to load from anywhere but its own server
+
+    def command(self, name: str, **arguments: Any) -> None:
+        """Run a JupyterLab command, such as `notebook:run-cell`, and wait for it."""
+        self.page.evaluate("async ([n, a]) => { await jupyterapp.commands.execute(n, a) }", [name, arguments])
+
+    def open(self, notebook: str) -> None:
+        """Open a notebook by its path in the workspace, and wait for its kernel."""
+        self.command("docmanager:open", path=notebook)
+        self.page.wait_for_function(f"path => {PANEL}?.context?.path === path", arg=notebook)
+        self.wait_idle()
+
+    def wait_idle(self) -> None:
+        self.page.wait_for_function(f"{PANEL}?.sessionContext?.kernelDisplayStatus === 'idle'")
+
+    def run_all(self, *, watched: bool = True) -> None:
+        """Run every cell. Unless `watched`, the kernel is told that nobody will click, as under papermill."""
+        if not watched:
+            self.page.evaluate(f"""() => {{
+                const kernel = {PANEL}.sessionContext.session.kernel;
+                const send = kernel.requestExecute.bind(kernel);
+                kernel.requestExecute = (body, ...rest) => send({{...body, allow_stdin: false}}, ...rest);
+            }}""")
+        # Not awaited in the page, where a stuck cell would wait without a time limit.
+        self.page.evaluate("""() => {
+            window.ranAll = false;
+            jupyterapp.commands.execute('notebook:run-all-cells').finally(() => { window.ranAll = true });
+        }""")
+        self.page.wait_for_function("window.ranAll")
+        self.wait_idle()
+        for index, cell in enumerate(self.cells()):
+            failed = [output for output in cell.get("outputs", []) if output["output_type"] == "error"]
+            if failed and "raises-exception" not in cell["metadata"].get("tags", []):
+                raise CourseError(f"Cell {index + 1} failed: {failed[0]['ename']}: {failed[0]['evalue']}")
+
+    def cells(self) -> list[dict[str, Any]]:
+        """The open notebook's cells, as they would be saved."""
+        return list(self.page.evaluate(f"{PANEL}.model.toJSON().cells"))
+
+    def theme(self, name: str) -> None:
+        """Switch to "light" or "dark"."""
+        theme = f"JupyterLab {name.title()}"
+        self.command("apputils:change-theme", theme=theme)
+        self.page.wait_for_selector(f"body[data-jp-theme-name='{theme}']", state="attached")
+        self.page.wait_for_selector("#jupyterlab-splash", state="detached")
+
+
+@contextmanager
+def open_page() -> Iterator[Page]:
+    program = os.environ.get("CHROMIUM") or next(filter(None, map(shutil.which, BROWSERS)), None)
+    if not program:
+        raise CourseError("There is no Chromium on PATH.\nInstall it, or set CHROMIUM to its full path.")
+    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=program) as browser:
+        page = browser.new_page(viewport={"width": 1280, "height": 720})
+        page.set_default_timeout(SECONDS * 1000)
+        yield page
+
+
+@contextmanager
+def serve(
+    command: Sequence[str | Path], folder: Path, environment: Mapping[str, str]
+) -> Iterator[dict[str, Any]]:
+    """Run a command that starts JupyterLab, from `folder`. Gives the server's `url` and `token`."""
+    runtime, log = folder / "runtime", folder / "jupyterlab.log"
+    with log.open("wb") as output:
+        server = psutil.Popen(
+            [*map(str, command), "--no-browser", "--port=0", "--expose-app-in-browser"],
+            cwd=folder,
+            env={**environment, "JUPYTER_RUNTIME_DIR": str(runtime)},
+            stdin=subprocess.DEVNULL,
+            stdout=output,
+            stderr=output,
+        )
+    try:
+        deadline = time.monotonic() + SECONDS
+        while b"Use Control-C" not in log.read_bytes():
+            if server.poll() is not None or time.monotonic() > deadline:
+                raise CourseError(f"JupyterLab did not start:\n{log.read_text('utf-8', 'replace')[-2000:]}")
+            time.sleep(0.1)
+        yield json.loads(max(runtime.glob("jpserver-*.json"), key=os.path.getmtime).read_bytes())
+    finally:
+        stop(server)
+
+
+def stop(process: psutil.Popen) -> None:
+    """Stop a process that we started, and whatever it started."""
+    with suppress(psutil.NoSuchProcess):
+        family = [process, *process.children(recursive=True)]
+        process.terminate()
+        with suppress(psutil.TimeoutExpired):
+            process.wait(20)
+        for member in family:
+            with suppress(psutil.NoSuchProcess):
+                member.kill()
+
+
+@contextmanager
+def start_lab(scratch: Scratch, *arguments: str) -> Iterator[Lab]:
+    """`mcp-course ARGUMENTS`, with the page on the notebook that the command opens."""
+    command = [sys.executable, "-m", "course_helpers", *arguments, str(scratch.workspace)]
+    with serve(command, scratch.home, scratch.environment()) as server, open_page() as page:
+        lab = Lab(page, server["url"], scratch.workspace, [])
+        ours = ("", urlsplit(lab.url).netloc)
+        page.on(
+            "request",
+            lambda sent: None if urlsplit(sent.url).netloc in ours else lab.outside.append(sent.url),
+        )
+        page.goto(f"{lab.url}?token={server['token']}")
+        page.wait_for_function(f"window.jupyterapp && {PANEL}?.context?.isReady")
+        page.wait_for_selector("#jupyterlab-splash", state="detached")
+        lab.wait_idle()
+        yield lab
