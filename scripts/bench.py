@@ -1,0 +1,82 @@
+"""The course's speed targets, each as a ratio measured in one run: `make bench [PART=notebooks]`."""
+
+import os
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Mapping
+from pathlib import Path
+
+import nbformat
+
+from course_helpers.talk import course, originals
+from course_helpers.talk.runner import Scratch
+from scripts import bench_connect, bench_raw
+
+# The least that a lesson can cost: import both libraries, start one SDK server and make one request.
+FLOOR = """
+import sys, tempfile
+import openai
+from mcp import Client, StdioServerParameters, stdio_client
+
+server = StdioServerParameters(command=sys.executable, args=["../servers/calculator.py"])
+with tempfile.TemporaryFile("w") as log:
+    async with Client(stdio_client(server, log)) as client:
+        await client.list_tools()
+"""
+
+
+def seconds(*command: str | Path, cwd: Path, env: Mapping[str, str] | None = None) -> float:
+    start = time.perf_counter()
+    result = subprocess.run(command, cwd=cwd, env=env, capture_output=True, text=True, errors="replace")
+    if result.returncode:
+        sys.exit(f"{' '.join(map(str, command))} failed:\n{(result.stdout + result.stderr)[-2000:]}")
+    return time.perf_counter() - start
+
+
+def verdict(ratio: float, target: float) -> str:
+    return f"(target: at most {target:g}, {'met' if ratio <= target else 'MISSED'})"
+
+
+def notebooks() -> None:
+    with tempfile.TemporaryDirectory() as root:
+        scratch = Scratch.make(Path(root))
+        folder = scratch.workspace / "notebooks"
+        cells, language = [nbformat.v4.new_code_cell(FLOOR)], {"language_info": {"name": "python"}}
+        nbformat.write(nbformat.v4.new_notebook(cells=cells, metadata=language), folder / "floor.ipynb")
+        papermill = [sys.executable, "-m", "papermill", "--kernel", "python3", "floor.ipynb", "out.ipynb"]
+        floors = [seconds(*papermill, cwd=folder, env=scratch.environment()) for _ in range(3)]
+    total = seconds("make", "test-notebooks", cwd=course.COURSE)
+    floor, count = statistics.median(floors), len(originals.names(originals.LESSONS))
+    ratio = total / count / floor
+    print(f"make test-notebooks: {total:.0f} s for {count} notebooks, against a floor of {floor:.1f} s")
+    print(f"  {ratio:.2f} floors per notebook {verdict(ratio, 1)}")
+
+
+def setup() -> None:
+    """The same pinned packages both ways, each into a new copy of the checkout and with empty caches."""
+    ignored = shutil.ignore_patterns(
+        ".venv", ".git", ".tools", ".env", "node_modules", "workspace", "*cache*"
+    )
+    with tempfile.TemporaryDirectory() as root:
+        ours, plain = (Path(shutil.copytree(course.COURSE, Path(root, n), ignore=ignored)) for n in "ab")
+        cold = {**os.environ, "UV_CACHE_DIR": str(Path(root, "cache")), "PIP_NO_CACHE_DIR": "1"}
+        with_uv = seconds(sys.executable, "scripts/bootstrap.py", cwd=ours, env=cold)
+        with_pip = seconds(sys.executable, "-m", "venv", ".venv", cwd=plain)
+        pip = plain / ".venv" / ("Scripts" if os.name == "nt" else "bin") / "pip"
+        with_pip += seconds(pip, "install", "-c", "constraints.txt", "-e", ".", cwd=plain, env=cold)
+    print(f"Cold set-up: {with_uv:.0f} s, against {with_pip:.0f} s with plain pip")
+    print(f"  {with_uv / with_pip:.2f} of pip's time {verdict(with_uv / with_pip, 0.5)}")
+
+
+PARTS = {"notebooks": notebooks, "setup": setup, "raw": bench_raw.run, "connect": bench_connect.run}
+
+if __name__ == "__main__":
+    if unknown := [part for part in sys.argv[1:] if part not in PARTS]:
+        sys.exit(f"There is no part {unknown[0]!r}. Choose from: {', '.join(PARTS)}.")
+    for part in sys.argv[1:] or PARTS:
+        PARTS[part]()
+        sys.stdout.flush()
