@@ -8,6 +8,7 @@ from nbformat import NotebookNode
 from course_helpers.core.errors import CourseError
 from course_helpers.talk import course, originals
 from course_helpers.talk.runner import run_lessons
+from course_helpers.talk.workspace import write_whole
 
 
 def store_outputs(name: str, run: NotebookNode) -> str:
@@ -22,7 +23,7 @@ def store_outputs(name: str, run: NotebookNode) -> str:
     after = nbformat.writes(stored)
     if after == before:
         return "unchanged"
-    path.write_text(after + "\n", encoding="utf-8", newline="\n")
+    write_whole(path, f"{after}\n".encode())  # the lessons that are still to run copy this file
     return "refreshed"
 
 

@@ -12,6 +12,7 @@ from nbformat import NotebookNode
 from course_helpers.core.errors import CourseError
 from course_helpers.talk import course, originals
 from course_helpers.talk.runner import Scratch, describe_cell, read_lesson
+from course_helpers.talk.workspace import write_whole
 from scripts.deck import Cell, page_through
 from scripts.lab_browser import start_lab
 
@@ -66,7 +67,7 @@ def break_lesson(name: str) -> list[str]:
     heights = [max(cell.height, ROOM - LEAD_IN) if cell.has_widget else cell.height for cell in cells]
     starts = slide_starts(stored.cells, heights)
     mark_slides(stored, starts)
-    (course.COURSE / name).write_text(nbformat.writes(stored) + "\n", encoding="utf-8", newline="\n")
+    write_whole(course.COURSE / name, f"{nbformat.writes(stored)}\n".encode())
     print(f"{name}: {len(starts)} slides", flush=True)
     faults = []
     for cell in cells:

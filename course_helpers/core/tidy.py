@@ -17,10 +17,13 @@ CHANGING = [  # a pattern, and what stands in for it
     (r"\b(127\.0\.0\.1|localhost):(?:3[2-9]|[4-6]\d)\d{3}\b", r"\1:PORT"),
     (rf"((?:requestState|request_state)(?:{QUOTE})?\s*[:=]\s*{QUOTE})[\w.+/=-]{{16,}}", r"\1…"),
     (r"(?i)(mcp-session-id\W{1,20}(?:quot;\W*)*)[0-9a-f]{32}", r"\1…"),
+    (r"(lmstudio://\S+config=)[\w%]+", r"\1…"),  # it holds paths, in base64
     (r" at 0x[0-9a-fA-F]{6,}", " at 0x…"),
     (r"\b\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:[.,]\d+)?", "DATE TIME"),
     (r"\b\w{3}, \d\d \w{3} \d{4} \d\d:\d\d:\d\d GMT", "DATE TIME"),
     (r" in \d+\.\d+s\b(?: \(\d+:\d\d:\d\d\))?", " in …s"),
+    (r"={5,}(?=.* in …s)", "====="),  # pytest pads that line, so its length tells the time too
+    (r"( in …s\S* )={5,}", r"\1====="),
     (r"(?<![\w.])\d+(?:\.\d+)? ms\b", "… ms"),
 ]
 TEMP = "/stand-in-for-temp"

@@ -51,7 +51,7 @@ def update(folder: Path) -> Changes:
         path, data = folder / name, originals.original(name)
         new, old = _entry(name, data), record.get(name, {})
         if not os.path.lexists(path):
-            _write(path, data)
+            write_whole(path, data)
             changes.added.append(name)
         elif (content := originals.fingerprint_of(path)) not in (new["content"], old.get("content")):
             changes.edited.append(name)
@@ -59,7 +59,7 @@ def update(folder: Path) -> Changes:
                 changes.behind.append(name)
             continue
         elif content == old.get("content") and old.get("version") != new["version"]:
-            _write(path, data)
+            write_whole(path, data)
             changes.refreshed.append(name)
         record[name] = new
     _write_record(folder, record)
@@ -75,7 +75,7 @@ def restore(folder: Path, name: str) -> Path | None:
         )
     record, path, data = _read_record(folder), folder / name, originals.original(name)
     kept = _keep(path) if path.exists() and path.read_bytes() != data else None
-    _write(path, data)
+    write_whole(path, data)
     _write_record(folder, record | {name: _entry(name, data)})
     return kept
 
@@ -120,11 +120,11 @@ def _read_record(folder: Path) -> Record:
 
 
 def _write_record(folder: Path, record: Record) -> None:
-    _write(folder / RECORD, json.dumps({"format": FORMAT, "files": record}, indent=1).encode())
+    write_whole(folder / RECORD, json.dumps({"format": FORMAT, "files": record}, indent=1).encode())
 
 
-def _write(path: Path, data: bytes) -> None:
-    """Write in one step, since half a file would look like a learner's edit from then on."""
+def write_whole(path: Path, data: bytes) -> None:
+    """Write in one step, since half a file would look damaged to a reader, or like a learner's edit."""
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{path.name}.{os.getpid()}")
     try:

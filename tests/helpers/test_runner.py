@@ -51,7 +51,7 @@ def tidied(text):
             "127.0.0.1:PORT/mcp localhost:11434 localhost:1234",
         ),
         (html.escape('"requestState": "v1.AbC-_0123456789xyz=="'), html.escape('"requestState": "…"')),
-        ("2 passed in 0.31s", "2 passed in …s"),
+        ("======= 2 passed in 10.31s ========", "===== 2 passed in …s ====="),
         ("Revision 2026-07-28; no answer within 0.5 s", "Revision 2026-07-28; no answer within 0.5 s"),
     ],
 )
