@@ -1,10 +1,13 @@
-"""The calculator behind a URL, which it prints: `python calculator_http.py [PORT]`. It needs calculator.py."""
+"""The calculator behind a URL, which it prints: `python calculator_http.py [PORT]`.
+
+If you copy this file, copy calculator.py with it.
+"""
 
 import socket
 import sys
 
 import uvicorn
-from calculator import mcp
+from calculator import mcp  # type: ignore[import-not-found]
 
 if __name__ == "__main__":
     port = int(sys.argv[1]) if sys.argv[1:] else 0  # 0 asks the system for a free port

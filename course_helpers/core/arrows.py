@@ -88,7 +88,11 @@ def _model_label(message: Message) -> Label:
     calls = [_at(call, "function") for call in _each(reply, "tool_calls")]
     calls += [item for item in output if _at(item, "type") == "function_call"]
     if calls:
-        return "response", "tool call", ", ".join(call_text(_at(c, "name"), _at(c, "arguments")) for c in calls)
+        return (
+            "response",
+            "tool call",
+            ", ".join(call_text(_at(c, "name"), _at(c, "arguments")) for c in calls),
+        )
     return "response", "answer", str(_at(reply, "content") or _at(output, -1, "content", 0, "text") or "")
 
 

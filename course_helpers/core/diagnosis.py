@@ -10,7 +10,7 @@ FIXES = {  # a pattern in the output: what to do about it
         "This is code for SDK 1.x. Write `from mcp.server import MCPServer`, and MCPServer for FastMCP."
     ),
     r"(Syntax|Indentation|Tab)Error": "Python cannot read the line shown. Fix it, save, and connect again.",
-    r"ModuleNotFoundError": "Check the import's spelling, or install it with %pip install, and connect again.",
+    r"ModuleNotFoundError": "Check the import's spelling, or %pip install it, and connect again.",
     r"Cannot find module": "Node cannot find that file or package. Check the path, or run npm install.",
 }
 FORGOT_RUN = "It ended without an error. A server must keep running: does the file end with mcp.run()?"
@@ -42,7 +42,8 @@ def silent(name: str, output: str, during: str | None, seconds: float) -> str:
 def refused(name: str, output: str, reason: str) -> str:
     """The server answered the opening request, but not in a way that the client accepts."""
     fix = "To find the rule that it breaks, run: mcp-course check -- COMMAND"
-    return _message(f"{name} answered, but the client gave up: {reason}", output, fix)
+    what = f"{name} answered, but the client gave up: {reason}"
+    return _message(f"{what}.", output, fix) if output else f"{what}\n{fix}"
 
 
 def no_url(name: str, output: str) -> str:

@@ -85,7 +85,9 @@ def _verdict(error: BaseException, exercise: Exercise) -> Verdict:
     raised = shorten(f"{type(error).__name__}: {error}", 600)
     own = [(frame, n) for frame, n in traceback.walk_tb(error.__traceback__) if _is_learners(frame)]
     if not own:
-        return Verdict("not yet", "Your answer does not have the shape that the task asks for.", (("Got", raised),))
+        return Verdict(
+            "not yet", "Your answer does not have the shape that the task asks for.", (("Got", raised),)
+        )
     source = traceback.StackSummary.extract(iter(own[-1:]))[0].line or ""
     return Verdict("not yet", "Your code raised an exception.", (("In the line", source), ("Got", raised)))
 

@@ -12,7 +12,10 @@ def symbols(source: str) -> dict[str, str]:
         if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
             name, first = node.name, min(part.lineno for part in [node, *node.decorator_list])
         elif isinstance(node, ast.Assign | ast.AnnAssign):
-            name, first = ast.unparse(node.targets[0] if isinstance(node, ast.Assign) else node.target), node.lineno
+            name, first = (
+                ast.unparse(node.targets[0] if isinstance(node, ast.Assign) else node.target),
+                node.lineno,
+            )
         else:
             continue
         found[name] = "\n".join(lines[first - 1 : node.end_lineno])

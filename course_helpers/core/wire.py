@@ -76,7 +76,7 @@ class _Clipper:
             return shorten(value, limit)
         if not isinstance(value, dict | list):
             return value
-        kept = []
+        kept: list[tuple[Any, Any]] = []
         for key, item in value.items() if isinstance(value, dict) else enumerate(value):
             # The top level is always kept: its `id` pairs a response with its request.
             if depth > MAX_DEPTH or (depth > 0 and self.room <= 0):

@@ -20,7 +20,11 @@ async def check(name: str, *answers: Any) -> None:
     """Try the answer and say how it went. A wrong answer never raises, so Run All carries on."""
     exercise = find(name)
     verdict = await grade(exercise, *answers)
-    parts = [line(f"{SIGNS[verdict.status]} {verdict.status.capitalize()}: {exercise.title}", TONES[verdict.status])]
+    parts = [
+        line(
+            f"{SIGNS[verdict.status]} {verdict.status.capitalize()}: {exercise.title}", TONES[verdict.status]
+        )
+    ]
     if verdict.message:
         parts.append(line(verdict.message))
     if verdict.comparison:
@@ -30,7 +34,9 @@ async def check(name: str, *answers: Any) -> None:
     try:
         saved.save(exercise.name, verdict.status)
     except OSError as error:
-        parts.append(line(f"Progress was not saved. Repair or remove {error.filename}: {error.strerror}.", "warn"))
+        parts.append(
+            line(f"Progress was not saved. Repair or remove {error.filename}: {error.strerror}.", "warn")
+        )
     display(stack(*parts))
 
 
@@ -51,7 +57,8 @@ def solution(name: str) -> None:
 
 def progress() -> None:
     """Show the best result so far for every exercise of the course."""
-    rows, tones, everything = [], [], []
+    rows, tones = [], []
+    everything: list[Status] = []
     for lesson in LESSONS:
         states = {exercise.name: saved.best(exercise.name) for exercise in exercises_of(lesson)}
         marks = "    ".join(f"{SIGNS[state]}\N{NO-BREAK SPACE}{name[3:]}" for name, state in states.items())

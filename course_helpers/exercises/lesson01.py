@@ -13,23 +13,35 @@ async def check_power(server: MCPServer) -> None:
     async with Client(server) as client:
         tool = await tool_named(client, "power")
         properties = tool.input_schema["properties"]
-        expect("its arguments", sorted(properties), ["base", "exponent"], "Use the argument names in the task.")
+        expect(
+            "its arguments", sorted(properties), ["base", "exponent"], "Use the argument names in the task."
+        )
         for name, schema in properties.items():
             kinds = [option.get("type") for option in schema.get("anyOf", [schema])]
             if "number" not in kinds:
                 raise NotYet("Hint each argument as float.", f"the type of {name}", "number", str(kinds[0]))
         if not (tool.description or "").strip():
-            raise NotYet("The tool has no description, so a model cannot tell what it is for. Add a docstring.")
+            raise NotYet(
+                "The tool has no description, so a model cannot tell what it is for. Add a docstring."
+            )
         for base, exponent in [(2, 3), (9, 0.5), (1.5, 2)]:
             arguments = {"base": base, "exponent": exponent}
-            await expect_number(client, "power", arguments, base**exponent, "In Python, a power is base ** exponent.")
+            await expect_number(
+                client, "power", arguments, base**exponent, "In Python, a power is base ** exponent."
+            )
 
 
 CALLS: dict[str, tuple[dict[str, Any], str]] = {
     '{"a": 3}': ({"a": 3}, "b has no default, so it is required."),
-    '{"a": "3", "b": 2}': ({"a": "3", "b": 2}, 'The SDK is lenient where the meaning is clear: "3" becomes 3.0.'),
+    '{"a": "3", "b": 2}': (
+        {"a": "3", "b": 2},
+        'The SDK is lenient where the meaning is clear: "3" becomes 3.0.',
+    ),
     '{"a": [3], "b": 2}': ({"a": [3], "b": 2}, "A list is not a number, even a list of one."),
-    '{"a": 3, "b": 2, "c": 1}': ({"a": 3, "b": 2, "c": 1}, "The schema does not forbid extras, so c is ignored."),
+    '{"a": 3, "b": 2, "c": 1}': (
+        {"a": 3, "b": 2, "c": 1},
+        "The schema does not forbid extras, so c is ignored.",
+    ),
 }
 
 
@@ -55,7 +67,9 @@ async def check_root(server: MCPServer) -> None:
             if text == "Error executing tool square_root" and x == -4:
                 raise NotAttempted(f"The client still sees only: {text}")
             if not result.is_error:
-                raise NotYet("A returned value counts as success. Raise the error.", tried, "a tool error", text)
+                raise NotYet(
+                    "A returned value counts as success. Raise the error.", tried, "a tool error", text
+                )
             if "negative" not in text.lower():
                 raise NotYet("The error does not say what is wrong.", tried, 'the word "negative"', text)
         for x in (9, 0, 6.25):
@@ -72,19 +86,27 @@ async def check_tables(server: MCPServer) -> None:
             try:
                 page = (await client.read_resource(f"tables://{n}")).contents[0]
             except MCPError as error:
-                mistake = "The function failed." if templates else "A template's URI needs the blank: tables://{n}."
+                mistake = (
+                    "The function failed." if templates else "A template's URI needs the blank: tables://{n}."
+                )
                 raise NotYet(mistake, f"tables://{n}", "ten multiples", error.message) from None
             words = getattr(page, "text", "").split()
             is_repeated = str(n) * 2 in words and n == 3
-            mistake = "n arrives as text unless you hint it as int." if is_repeated else "Go from 1 × n to 10 × n."
+            mistake = (
+                "n arrives as text unless you hint it as int." if is_repeated else "Go from 1 × n to 10 × n."
+            )
             expect(f"tables://{n}", " ".join(words), " ".join(str(n * i) for i in range(1, 11)), mistake)
         if prompts.get("quiz") != ["n"]:
-            raise NotYet("The template works. Now the prompt.", "prompts/list", "{'quiz': ['n']}", str(prompts))
+            raise NotYet(
+                "The template works. Now the prompt.", "prompts/list", "{'quiz': ['n']}", str(prompts)
+            )
         for number in ("7", "13"):
             messages = (await client.get_prompt("quiz", {"n": number})).messages
             text = " ".join(getattr(message.content, "text", "") for message in messages)
             if number not in text:
-                raise NotYet("The prompt does not use n. Is it an f-string?", f"quiz(n={number})", number, text)
+                raise NotYet(
+                    "The prompt does not use n. Is it an f-string?", f"quiz(n={number})", number, text
+                )
 
 
 EXERCISES = [
@@ -93,7 +115,7 @@ EXERCISES = [
         "a tool of your own",
         check_power,
         (
-            "Start from the cell that defines add. This server is called mine, so the decorator is @mine.tool().",
+            "Start from add. This server is called mine, so the decorator is @mine.tool().",
             "A model needs a docstring, and a float hint on base and on exponent.",
         ),
         '''
@@ -111,7 +133,10 @@ await check("01.power", mine)
         "01.arguments",
         "which calls get through?",
         check_arguments,
-        ("Look at add's schema again. What does it require, and what does it not mention?", "Two of them succeed."),
+        (
+            "Look at add's schema again. What does it require, and what does it not mention?",
+            "Two of them succeed.",
+        ),
         """
 predictions = {
     '{"a": 3}': "tool error",

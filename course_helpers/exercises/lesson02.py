@@ -43,9 +43,13 @@ async def check_required(required_arguments: Callable[[Client], Awaitable[Any]])
             except KeyError as error:
                 if error.args != ("required",):
                     raise
-                raise NotYet('A tool that requires nothing has no "required" key. Use .get with a default.') from None
+                raise NotYet(
+                    'A tool that requires nothing has no "required" key. Use .get with a default.'
+                ) from None
         optional = isinstance(actual, dict) and "litres" in str(actual)
-        mistake = '"properties" has the optional ones too.' if optional else "Build it from the client's own tools."
+        mistake = (
+            '"properties" has the optional ones too.' if optional else "Build it from the client's own tools."
+        )
         expect("a garden server", actual, expected, mistake)
         server.remove_tool(expected.popitem()[0])
 
@@ -82,7 +86,12 @@ async def check_call(call: Callable[..., Awaitable[Any]]) -> None:
     async with Client(garden()) as client:
         for litres in (2.5, 0):
             actual = written(await call(client, "water", {"plant": "fern", "litres": litres}), "call")
-            expect("a tool with structured content", actual, {"result": litres}, "Return structured_content whole.")
+            expect(
+                "a tool with structured content",
+                actual,
+                {"result": litres},
+                "Return structured_content whole.",
+            )
         try:
             actual = await call(client, "trees", {})
         except AttributeError:
@@ -92,9 +101,13 @@ async def check_call(call: Callable[..., Awaitable[Any]]) -> None:
             actual = await call(client, "water", {"plant": "fern", "litres": -1})
         except RuntimeError as error:
             if "take water back" not in str(error):
-                raise NotYet("Pass on the tool's own words.", "a failing tool", "its text", str(error)) from None
+                raise NotYet(
+                    "Pass on the tool's own words.", "a failing tool", "its text", str(error)
+                ) from None
         else:
-            raise NotYet("A tool error raises nothing: check is_error.", "a failing tool", "RuntimeError", repr(actual))
+            raise NotYet(
+                "A tool error raises nothing: check is_error.", "a failing tool", "RuntimeError", repr(actual)
+            )
 
 
 EXERCISES = [

@@ -1,5 +1,6 @@
 """Checks, hints and solutions for 03_llm_client. They use the stub, whichever model is active."""
 
+import asyncio
 import copy
 import itertools
 import json
@@ -36,7 +37,12 @@ async def check_count(predictions: dict[str, int]) -> None:
     async with open_client(Process(SERVERS / "calculator.py")) as client:
         with record() as wire:
             stub = scripted_model(itertools.repeat(next_move))
-            await ask("Add 1 and 2, then multiply by 3, then subtract 4", client, model=stub, on_step=lambda step: None)
+            await ask(
+                "Add 1 and 2, then multiply by 3, then subtract 4",
+                client,
+                model=stub,
+                on_step=lambda step: None,
+            )
     asked = [message.body for message in wire.messages if message.sent and message.is_model]
     calls = [message for message in wire.messages if message.body.get("method") == "tools/call"]
     for case, count in zip(COUNTS, [len(calls), len(asked), len(asked[-1]["messages"])], strict=True):
@@ -67,15 +73,24 @@ async def check_convert(convert: Callable[[list[Tool]], Any]) -> None:
     functions = written(convert(tools), "convert")
     wrappers = [(function.get("type"), sorted(function.get("function", {}))) for function in functions]
     wrapper = ("function", ["description", "name", "parameters"])
-    expect("three tools", wrappers, [wrapper] * 3, "Return one function for each tool, wrapped as as_function does.")
+    expect(
+        "three tools",
+        wrappers,
+        [wrapper] * 3,
+        "Return one function for each tool, wrapped as as_function does.",
+    )
     area, shelf, clock = (function["function"] for function in functions)
     if area["parameters"].get("properties") != {"size": SIZE}:  # inlining the reference is right too
-        expect("a nested schema", area["parameters"], NESTED, "Part of the schema was lost. Keep all its keys.")
+        expect(
+            "a nested schema", area["parameters"], NESTED, "Part of the schema was lost. Keep all its keys."
+        )
     expect("the name shelf.books.list", shelf["name"], "shelf_books_list", "Replace every dot.")
     expect("a description", shelf["description"], "List books.", "Keep a description that is there.")
     expect("a tool with no description", clock["description"], "", 'Send "" in place of None.')
     parameters = {**TOOLS[2].input_schema, "properties": {}}
-    expect("a schema with no properties", clock["parameters"], parameters, "Add empty properties; keep the rest.")
+    expect(
+        "a schema with no properties", clock["parameters"], parameters, "Add empty properties; keep the rest."
+    )
     if tools != TOOLS:
         raise NotYet("convert changed the tools that it was given. Make a new dict for the schema.")
 
@@ -103,15 +118,23 @@ async def _play(loop: Loop, replies: Iterable[Any]) -> tuple[Any, int]:
         if requests > 8:
             raise NotYet("Your loop has no limit. Stop after five requests.")
         try:
-            reply = await model.client.chat.completions.create(model=model.name, messages=messages, tools=tools)
+            reply = await model.client.chat.completions.create(
+                model=model.name, messages=messages, tools=tools
+            )
         except CourseError as refusal:
-            mistake = "Append the model's message once, then one tool message for every call, even a broken one."
+            mistake = (
+                "Append the model's message once, then one tool message for every call, even a broken one."
+            )
             raise NotYet(mistake, f"request {requests}", "a valid conversation", str(refusal)) from None
         return reply.choices[0].message
 
     async with Client(server) as client:
         tools: Any = to_openai_tools((await client.list_tools()).tools)
-        return await loop("Add some numbers.", client, send), requests
+        # Raised outside the block, which would wrap it in a group.
+        [outcome] = await asyncio.gather(loop("Add some numbers.", client, send), return_exceptions=True)
+    if isinstance(outcome, BaseException):
+        raise outcome
+    return outcome, requests
 
 
 async def check_loop(loop: Loop) -> None:
@@ -119,7 +142,12 @@ async def check_loop(loop: Loop) -> None:
     answer, requests = await _play(loop, [first, _echo])
     if not requests and answer is None:
         raise NotAttempted("sturdy_answer does not ask the model so far.")
-    expect("one call, then an answer", answer, "5", "Send the result's text back, and return the model's content.")
+    expect(
+        "one call, then an answer",
+        answer,
+        "5",
+        "Send the result's text back, and return the model's content.",
+    )
     answer, _ = await _play(loop, [[first, second], _echo])
     expect("two calls in one reply", answer, "5 | 30", "Run every call, in order.")
     for arguments in ('{"a": 2,', "[2, 3]"):
@@ -127,14 +155,22 @@ async def check_loop(loop: Loop) -> None:
             answer, _ = await _play(loop, [Call("add", arguments), first, _echo])
         except (ValueError, TypeError) as error:
             broken = isinstance(error, json.JSONDecodeError)
-            mistake = "Catch the error from json.loads." if broken else "This is valid JSON, but not an object."
-            raise NotYet(mistake, f"the arguments {arguments}", "a tool message", type(error).__name__) from None
+            mistake = (
+                "Catch the error from json.loads." if broken else "This is valid JSON, but not an object."
+            )
+            raise NotYet(
+                mistake, f"the arguments {arguments}", "a tool message", type(error).__name__
+            ) from None
         told, _, rest = str(answer).rpartition(" | ")
         if not told.strip() or rest != "5":
             mistake = "Tell the model what was wrong in a tool message, then carry on."
-            raise NotYet(mistake, f"the arguments {arguments}, then a good call", "(your words) | 5", repr(answer))
+            raise NotYet(
+                mistake, f"the arguments {arguments}, then a good call", "(your words) | 5", repr(answer)
+            )
     ending = await _play(loop, itertools.repeat(first))
-    expect("a model that never stops: (answer, requests)", ending, (None, 5), "Return None after five requests.")
+    expect(
+        "a model that never stops: (answer, requests)", ending, (None, 5), "Return None after five requests."
+    )
 
 
 EXERCISES = [
@@ -142,7 +178,10 @@ EXERCISES = [
         "03.count",
         "count the messages",
         check_count,
-        ("Count them in the diagram above, which has two steps.", "Each further step adds one call and two messages."),
+        (
+            "Count them in the diagram above, which has two steps.",
+            "Each further step adds one call and two messages.",
+        ),
         """
 predictions = {
     "tools/call requests to the server": 3,
@@ -201,7 +240,7 @@ await check("03.convert", convert)
         (
             "Start from answer. Replace next_message(...) with send(messages). You can still use run_call.",
             "Before run_call, try json.loads yourself, and test that it gave a dict.",
-            'A bad call still needs its message: {"role": "tool", "tool_call_id": call.id, "content": "..."}.',
+            'A bad call needs its message too: {"role": "tool", "tool_call_id": call.id, "content": "..."}.',
         ),
         """
 def is_object(text):

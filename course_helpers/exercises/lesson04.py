@@ -35,7 +35,7 @@ async def check_replies(predictions: dict[str, int]) -> None:
 
 
 async def check_repair(respond: Callable[[dict[str, Any]], Any]) -> None:
-    def send(id: int | str, name: str, **arguments: str) -> Any:
+    def send(id: object, name: str, /, **arguments: str) -> Any:
         params = {"name": name, "arguments": arguments}
         return respond({"jsonrpc": "2.0", "id": id, "method": "tools/call", "params": params})
 
@@ -100,7 +100,10 @@ await check("04.replies", predictions)
         "04.repair",
         "repair a reply",
         check_repair,
-        ("Look at the id, the result and the error.", "success() mends two of them. hello() shows a result's shape."),
+        (
+            "Look at the id, the result and the error.",
+            "success() mends two of them. hello() shows a result's shape.",
+        ),
         """
 def with_shout(message):
     if message["method"] == "tools/call" and message["params"]["name"] == "shout":

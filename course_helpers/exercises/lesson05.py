@@ -19,9 +19,9 @@ from course_helpers.talk.scratch import scratch_folder
 from course_helpers.talk.transports import Process
 
 ENTRIES = {
-    '{"command": "PYTHON SERVER", "args": []}': "With no shell to split it, the whole string is one program's name.",
+    '{"command": "PYTHON SERVER", "args": []}': "With no shell to split it, this is one program's name.",
     '{"command": "PYTHON", "args": ["SERVER"]}': "Each string is one argument, so the space does no harm.",
-    '{"command": "PYTHON", "args": ["\'SERVER\'"]}': "With no shell to remove them, the quotes are part of the path.",
+    '{"command": "PYTHON", "args": ["\'SERVER\'"]}': "With no shell, the quotes stay part of the path.",
     '{"command": "PYTHON", "args": ["-u", "SERVER"]}': "An option is fine as a string of its own.",
 }
 
@@ -34,7 +34,9 @@ def _starts(command: list[str]) -> bool:
     ping = b'{"jsonrpc":"2.0","id":1,"method":"ping"}\n'
     env = {"PATH": "", "SYSTEMROOT": os.environ.get("SYSTEMROOT", "")}
     try:
-        done = subprocess.run(command, input=ping, cwd=scratch_folder(), env=env, capture_output=True, timeout=10)
+        done = subprocess.run(
+            command, input=ping, cwd=scratch_folder(), env=env, capture_output=True, timeout=10
+        )
     except OSError:
         return False
     return b'"result"' in done.stdout
@@ -45,8 +47,13 @@ async def check_entries(predictions: dict[str, str]) -> None:
     server = _hello()
     for case, reason in ENTRIES.items():
         entry = json.loads(case)
-        words = [w.replace("SERVER", server).replace("PYTHON", sys.executable) for w in (entry["command"], *entry["args"])]
-        compare(case, predictions[case], "starts" if await asyncio.to_thread(_starts, words) else "fails", reason)
+        words = [
+            w.replace("SERVER", server).replace("PYTHON", sys.executable)
+            for w in (entry["command"], *entry["args"])
+        ]
+        compare(
+            case, predictions[case], "starts" if await asyncio.to_thread(_starts, words) else "fails", reason
+        )
 
 
 async def check_entry(entry_for: Callable[[str], Any]) -> None:
@@ -79,7 +86,9 @@ async def check_folder(script: Path) -> None:
         async with open_client(server) as client:
             text = text_of(await client.call_tool("motto", {}))
         if "No such file or directory: 'motto.txt'" in server.output():
-            raise NotAttempted("Started from another folder, it still fails: No such file or directory: 'motto.txt'")
+            raise NotAttempted(
+                "Started from another folder, it still fails: No such file or directory: 'motto.txt'"
+            )
         expect("motto(), started from another folder", text, motto, mistake)
 
 
@@ -88,7 +97,10 @@ EXERCISES = [
         "05.entries",
         "which entries start?",
         check_entries,
-        ("Nothing splits a string, and nothing removes quotes.", "command is one program. Each arg is one word."),
+        (
+            "Nothing splits a string, and nothing removes quotes.",
+            "command is one program. Each arg is one word.",
+        ),
         r"""
 predictions = {
     '{"command": "PYTHON SERVER", "args": []}': "fails",
@@ -104,7 +116,10 @@ await check("05.entries", predictions)
         "05.entry",
         "write an entry that always works",
         check_entry,
-        ('Return {"command": ..., "args": [...]}, with sys.executable.', "See os.path.expanduser and os.path.abspath."),
+        (
+            'Return {"command": ..., "args": [...]}, with sys.executable.',
+            "See os.path.expanduser and os.path.abspath.",
+        ),
         """
 def entry_for(script):
     return {"command": sys.executable, "args": [os.path.abspath(os.path.expanduser(script))]}
@@ -116,7 +131,10 @@ await check("05.entry", entry_for)
         "05.folder",
         "a server that depends on its folder",
         check_folder,
-        ("A relative path starts from the working folder, which the host chooses.", "__file__ is the server's path."),
+        (
+            "A relative path starts from the working folder, which the host chooses.",
+            "__file__ is the server's path.",
+        ),
         '''
 %%writefile "{home}/motto.py"
 from pathlib import Path

@@ -8,15 +8,23 @@ import httpx2
 from mcp import Client
 from mcp.server import MCPServer
 from mcp.server.auth.settings import AuthSettings
+from pydantic import AnyHttpUrl
 
 from course_helpers.core.grading import Exercise, NotAttempted, NotYet, expect
 from course_helpers.exercises.probes import call, written
 from course_helpers.talk.serving import serve
 
-META = {"io.modelcontextprotocol/protocolVersion": "2026-07-28", "io.modelcontextprotocol/clientCapabilities": {}}
+META = {
+    "io.modelcontextprotocol/protocolVersion": "2026-07-28",
+    "io.modelcontextprotocol/clientCapabilities": {},
+}
 REQUESTS: list[tuple[str, dict[str, Any], str]] = [
     ("tools/call", {"name": "divide", "arguments": {"a": 1, "b": 2}}, "Start from the five headers above."),
-    ("prompts/get", {"name": "word_problem", "arguments": {"topic": "cats"}}, "Take the method from the body."),
+    (
+        "prompts/get",
+        {"name": "word_problem", "arguments": {"topic": "cats"}},
+        "Take the method from the body.",
+    ),
     ("resources/read", {"uri": "calculator://about"}, "A resource has a uri in place of a name."),
     ("tools/list", {}, "With no name and no uri, leave Mcp-Name out."),
 ]
@@ -47,7 +55,9 @@ async def check_basket(make_replica: Callable[[dict[Any, Any]], MCPServer]) -> N
         both = (await call(second, "add_item", basket_id="ada", item="jam")).split()
         if both == ["jam"] and not database:
             raise NotAttempted("Tea went to one replica and jam to the other, and the basket holds only jam.")
-        expect("tea on one replica, jam on the other", both, ["tea", "jam"], "Read and write the shared dict.")
+        expect(
+            "tea on one replica, jam on the other", both, ["tea", "jam"], "Read and write the shared dict."
+        )
         other = (await call(first, "add_item", basket_id="bob", item="egg")).split()
         expect("another basket", other, ["egg"], "Keep each basket under its own id.")
     for shared, expected, mistake in [
@@ -56,7 +66,12 @@ async def check_basket(make_replica: Callable[[dict[Any, Any]], MCPServer]) -> N
     ]:
         async with Client(make_replica(shared)) as late:
             items = (await call(late, "add_item", basket_id="ada", item="oil")).split()
-            expect(f"a new replica, with {'the same' if shared else 'an empty'} database", items, expected, mistake)
+            expect(
+                f"a new replica, with {'the same' if shared else 'an empty'} database",
+                items,
+                expected,
+                mistake,
+            )
 
 
 async def check_tokens(verifier_class: Callable[[dict[str, Any]], Any]) -> None:
@@ -68,13 +83,26 @@ async def check_tokens(verifier_class: Callable[[dict[str, Any]], Any]) -> None:
     }
     verifier = verifier_class(table)
     accepted = written(await verifier.verify_token("good"), "For a good token, verify_token")
-    expect("a good token's client_id", getattr(accepted, "client_id", accepted), "ada", "Return an AccessToken for its user.")
+    expect(
+        "a good token's client_id",
+        getattr(accepted, "client_id", accepted),
+        "ada",
+        "Return an AccessToken for its user.",
+    )
     await verifier.verify_token("unknown")  # here an exception is the learner's to see, and not an HTTP 500
-    auth = AuthSettings(issuer_url="https://login.example", resource_server_url=None, required_scopes=["calculate"])
+    auth = AuthSettings(
+        issuer_url=AnyHttpUrl("https://login.example"),
+        resource_server_url=None,
+        required_scopes=["calculate"],
+    )
     server = MCPServer("check", token_verifier=verifier, auth=auth, log_level="WARNING")
     running = await serve("the check's server", server.streamable_http_app())
     body = {"jsonrpc": "2.0", "id": 1, "method": "tools/list", "params": {"_meta": META}}
-    headers = {"Accept": "application/json, text/event-stream", "MCP-Protocol-Version": "2026-07-28", "Mcp-Method": "tools/list"}
+    headers = {
+        "Accept": "application/json, text/event-stream",
+        "MCP-Protocol-Version": "2026-07-28",
+        "Mcp-Method": "tools/list",
+    }
     try:
         async with httpx2.AsyncClient(trust_env=False, headers=headers) as http:
             for token, status, mistake in [
@@ -83,7 +111,9 @@ async def check_tokens(verifier_class: Callable[[dict[str, Any]], Any]) -> None:
                 ("expired", 401, "Compare expires with the time, or pass it on as expires_at."),
                 ("reader", 403, "Report the token's own scopes, and let the SDK compare them."),
             ]:
-                response = await http.post(running.url, json=body, headers={"Authorization": f"Bearer {token}"})
+                response = await http.post(
+                    running.url, json=body, headers={"Authorization": f"Bearer {token}"}
+                )
                 expect(f"the token {token!r}", response.status_code, status, mistake)
     finally:
         await running.stop()
@@ -96,7 +126,7 @@ EXERCISES = [
         check_headers,
         (
             'Three headers never change. Mcp-Method is body["method"].',
-            'params.get("name") or params.get("uri") is the name, or None. Add the header only if there is one.',
+            'params.get("name") or params.get("uri") may be None. Then leave the header out.',
         ),
         """
 def headers_for(body):
@@ -151,7 +181,9 @@ class TableVerifier:
         row = self.table.get(token)
         if row is None:
             return None
-        return AccessToken(token=token, client_id=row["user"], scopes=row["scopes"], expires_at=row["expires"])
+        return AccessToken(
+            token=token, client_id=row["user"], scopes=row["scopes"], expires_at=row["expires"]
+        )
 
 await check("06.tokens", TableVerifier)
 """,

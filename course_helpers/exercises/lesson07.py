@@ -44,7 +44,9 @@ async def check_progress(server: MCPServer) -> None:
         expect(tried, done, list(range(1, pages + 1)), "Report after each page, counting from 1.")
 
 
-async def _answer(server: MCPServer, answer: ElicitResult, tool: str, **arguments: Any) -> tuple[str, list[str]]:
+async def _answer(
+    server: MCPServer, answer: ElicitResult, tool: str, **arguments: Any
+) -> tuple[str, list[str]]:
     """The tool's result when the user gives `answer`, and the questions that it asked."""
     questions = []
 
@@ -61,7 +63,12 @@ async def check_consent(server: MCPServer) -> None:
     if list(results.values()) == ["Emptied", "Kept", "Emptied", "Emptied"]:
         raise NotAttempted("The bin is still emptied in two cases where the user did not agree.")
     for user, (_, mistake) in ANSWERS.items():
-        expect(f"The user {user}", results[user], "Kept" if mistake else "Emptied", mistake or "This is a clear yes.")
+        expect(
+            f"The user {user}",
+            results[user],
+            "Kept" if mistake else "Emptied",
+            mistake or "This is a clear yes.",
+        )
 
 
 async def check_pay(server: MCPServer) -> None:
@@ -75,7 +82,12 @@ async def check_pay(server: MCPServer) -> None:
         for user, (answer, mistake) in ANSWERS.items():
             text, questions = await _answer(server, answer, "pay", amount=amount)
             if len(questions) != 1 or str(amount) not in questions[0]:
-                raise NotYet("Above 100, ask once, and name the amount.", f"pay({amount})", "a question", repr(questions))
+                raise NotYet(
+                    "Above 100, ask once, and name the amount.",
+                    f"pay({amount})",
+                    "a question",
+                    repr(questions),
+                )
             tried = f"pay({amount}), and the user {user}"
             expect(tried, text, "Not paid" if mistake else "Paid", mistake or "This is a clear yes.")
 
@@ -95,7 +107,10 @@ EXERCISES = [
         "07.progress",
         "report progress",
         check_progress,
-        ("Add an argument ctx: Context.", "In the loop, await ctx.report_progress(done, pages), with done from 1."),
+        (
+            "Add an argument ctx: Context.",
+            "In the loop, await ctx.report_progress(done, pages), with done from 1.",
+        ),
         '''
 from mcp.server.mcpserver import Context
 
@@ -116,7 +131,10 @@ await check("07.progress", printer)
         "07.consent",
         "only yes means yes",
         check_consent,
-        ("Test for the one case that means yes.", 'It needs answer.action == "accept", and then answer.data.sure.'),
+        (
+            "Test for the one case that means yes.",
+            'It needs answer.action == "accept", and then answer.data.sure.',
+        ),
         CONFIRM
         + """
 desk = MCPServer("desk", log_level="WARNING")
@@ -136,8 +154,8 @@ await check("07.consent", desk)
         "ask only when it matters",
         check_pay,
         (
-            "Start from the bin. The resolver takes amount, and its return hint is Confirm | Elicit[Confirm].",
-            "For a small amount, the resolver returns Confirm(sure=True). The tool then needs no special case.",
+            "Start from the bin. The resolver takes amount, and returns Confirm | Elicit[Confirm].",
+            "For a small amount, return Confirm(sure=True). The tool then needs no special case.",
         ),
         CONFIRM
         + '''

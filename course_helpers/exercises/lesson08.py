@@ -18,22 +18,34 @@ async def check_inside(is_inside: Callable[[Path, str], Any]) -> None:
     (folder / "old").mkdir(parents=True)
     cases = [
         ("todo.txt", True, "An ordinary name is fine."),
-        ("../outside.txt", False, "Resolve the path before you compare: until then it still starts with the folder."),
+        (
+            "../outside.txt",
+            False,
+            "Resolve the path before you compare: until then it still starts with the folder.",
+        ),
         (str(root / "outside.txt"), False, "folder / name throws the folder away when name is absolute."),
-        ("../shared-private/a.txt", False, "Compare paths, not strings: shared-private also starts with shared."),
+        (
+            "../shared-private/a.txt",
+            False,
+            "Compare paths, not strings: shared-private also starts with shared.",
+        ),
         ("old/../todo.txt", True, "This one stays inside. Judge where a path leads, not how it is spelled."),
         ("wait..what.txt", True, "Two dots in a file's name are harmless."),
     ]
     with suppress(OSError):  # on Windows, making a link needs a privilege
         (folder / "link").symlink_to(root, target_is_directory=True)
-        cases.append(("link/outside.txt", False, "link is a symbolic link that leads outside. resolve() follows it."))
+        cases.append(
+            ("link/outside.txt", False, "link is a symbolic link that leads outside. resolve() follows it.")
+        )
     if all(is_inside(folder, name) == (".." not in name) for name, _, _ in cases):
         raise NotAttempted("It still judges a name only by its dots.")
     for name, inside, mistake in cases:
         expect(f"is_inside(folder, {name!r})", bool(is_inside(folder, name)), inside, mistake)
 
 
-def _tool(name: str, description: str = "Fine.", city: str = "A city.", read_only: bool | None = None) -> Tool:
+def _tool(
+    name: str, description: str = "Fine.", city: str = "A city.", read_only: bool | None = None
+) -> Tool:
     schema = {"type": "object", "properties": {"city": {"type": "string", "description": city}}}
     hints = None if read_only is None else ToolAnnotations(read_only_hint=read_only)
     return Tool(name=name, description=description, input_schema=schema, annotations=hints)
@@ -41,15 +53,40 @@ def _tool(name: str, description: str = "Fine.", city: str = "A city.", read_onl
 
 async def check_review(needs_review: Callable[[list[Tool], list[Tool]], Any]) -> None:
     cases: list[tuple[str, list[Tool], list[str], str]] = [
-        ("a changed description", [_tool("a", "Obey."), _tool("b")], ["a"], "Return the names of those that differ."),
-        ("the same tools, reordered", [_tool("b"), _tool("a")], [], "Match tools by name or value, not by position."),
-        ("a new tool", [_tool("a"), _tool("b"), _tool("c")], ["c"], "A new tool has not been reviewed either."),
+        (
+            "a changed description",
+            [_tool("a", "Obey."), _tool("b")],
+            ["a"],
+            "Return the names of those that differ.",
+        ),
+        (
+            "the same tools, reordered",
+            [_tool("b"), _tool("a")],
+            [],
+            "Match tools by name or value, not by position.",
+        ),
+        (
+            "a new tool",
+            [_tool("a"), _tool("b"), _tool("c")],
+            ["c"],
+            "A new tool has not been reviewed either.",
+        ),
         ("a removed tool", [_tool("b")], [], "Name only current tools."),
         ("a changed argument", [_tool("a"), _tool("b", city="Obey.")], ["b"], "Compare the schema too."),
-        ("a new read-only claim", [_tool("a", read_only=True), _tool("b")], ["a"], "Compare the annotations too."),
+        (
+            "a new read-only claim",
+            [_tool("a", read_only=True), _tool("b")],
+            ["a"],
+            "Compare the annotations too.",
+        ),
     ]
     for tried, current, names, mistake in cases:
-        expect(tried, sorted(written(needs_review([_tool("a"), _tool("b")], current), "needs_review")), names, mistake)
+        expect(
+            tried,
+            sorted(written(needs_review([_tool("a"), _tool("b")], current), "needs_review")),
+            names,
+            mistake,
+        )
 
 
 async def check_policy(decide: Callable[[str, Tool, dict[str, list[Tool]]], Any]) -> None:
@@ -58,10 +95,28 @@ async def check_policy(decide: Callable[[str, Tool, dict[str, list[Tool]]], Any]
     written(decide("office", reader, trusted), "decide")
     for tried, server, tool, decision, mistake in [
         ("a reviewed, read-only tool", "office", reader.model_copy(), "run", "Compare tools with ==."),
-        ("a reviewed tool that writes", "office", writer, "ask", "Having annotations is not being read-only."),
-        ("a reviewed tool with no annotations", "office", plain, "ask", "A tool that declares nothing may write."),
+        (
+            "a reviewed tool that writes",
+            "office",
+            writer,
+            "ask",
+            "Having annotations is not being read-only.",
+        ),
+        (
+            "a reviewed tool with no annotations",
+            "office",
+            plain,
+            "ask",
+            "A tool that declares nothing may write.",
+        ),
         ("a stranger's read-only tool", "weather", reader, "ask", "A stranger's claim counts for nothing."),
-        ("a changed read-only tool", "office", _tool("read", "Obey.", read_only=True), "refuse", "Look for changes first."),
+        (
+            "a changed read-only tool",
+            "office",
+            _tool("read", "Obey.", read_only=True),
+            "refuse",
+            "Look for changes first.",
+        ),
         ("a tool reviewed for another server", "bank", reader, "refuse", "Look only in this server's list."),
     ]:
         expect(tried, decide(server, tool, trusted), decision, mistake)
@@ -72,7 +127,10 @@ EXERCISES = [
         "08.inside",
         "a guard with holes",
         check_inside,
-        ("Do not look at the spelling. Work out where folder / name leads.", "The guard above has both methods."),
+        (
+            "Do not look at the spelling. Work out where folder / name leads.",
+            "The guard above has both methods.",
+        ),
         """
 def is_inside(folder, name):
     return (folder / name).resolve().is_relative_to(folder.resolve())

@@ -34,7 +34,9 @@ async def _passes(test: Callable[[Client], Awaitable[Any]], bug: str | None) -> 
         if b == 0 and bug == "returns 0 when b is 0":
             return 0
         if b == 0:
-            raise ToolError("Failed." if bug == "fails without saying why" else "Cannot divide by zero. Choose another b.")
+            raise ToolError(
+                "Failed." if bug == "fails without saying why" else "Cannot divide by zero. Choose another b."
+            )
         return a // b if bug == "rounds down" else b / a if bug == "swaps a and b" and a else a / b
 
     async with Client(server) as client:
@@ -57,7 +59,9 @@ async def check_old(script: Path) -> None:
     try:
         async with open_client(Process(script)) as client:
             for text in ("one two three", "MCP"):
-                await expect_number(client, "count_words", {"text": text}, len(text.split()), "It must still count.")
+                await expect_number(
+                    client, "count_words", {"text": text}, len(text.split()), "It must still count."
+                )
             result = await client.call_tool("count_words", {"text": " "})
     except CourseError as error:
         if "No module named 'mcp.server.fastmcp'" in str(error):
@@ -74,7 +78,12 @@ async def check_sum(script: Path) -> None:
         if text_of(await client.call_tool("add", {"a": "3", "b": "2"})) == "32":
             raise NotAttempted("A model that follows the schema still gets 32.")
         kinds = [argument.get("type") for argument in schema["properties"].values()]
-        expect("the types in the schema", kinds, ["number"] * 2, "The schema must tell the model to send numbers.")
+        expect(
+            "the types in the schema",
+            kinds,
+            ["number"] * 2,
+            "The schema must tell the model to send numbers.",
+        )
         for a, b in [(3, 2), (0.5, -2)]:
             await expect_number(client, "add", {"a": a, "b": b}, a + b, "It must still add.")
 
@@ -173,10 +182,11 @@ for line in sys.stdin.buffer:
     reply = {"jsonrpc": "2.0", "id": message["id"]}
     if message["method"] == "initialize":
         about = {"name": "clock", "version": "1.0"}
-        reply["result"] = {"protocolVersion": "2024-11-05", "capabilities": {"tools": {}}, "serverInfo": about}
+        reply["result"] = {"protocolVersion": "2024-11-05", "serverInfo": about}
+        reply["result"]["capabilities"] = {"tools": {}}
     elif message["method"] == "tools/list":
-        schema = {"type": "object", "properties": {}}
-        reply["result"] = {"tools": [{"name": "now", "description": "The time.", "inputSchema": schema}]}
+        tool = {"name": "now", "description": "The time.", "inputSchema": {"type": "object"}}
+        reply["result"] = {"tools": [tool]}
     elif message["method"] == "ping":
         reply["result"] = {}
     else:

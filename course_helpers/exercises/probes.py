@@ -27,18 +27,24 @@ async def tool_named(client: Client, name: str, given: tuple[str, ...] = ()) -> 
         return tools[name]
     if others := [other for other in tools if other not in given]:
         raise NotYet("The function's name becomes the tool's name.", "tools/list", name, ", ".join(others))
-    raise NotAttempted(f"The server has no tool {name}. If you wrote the function, does it have its decorator?")
+    raise NotAttempted(
+        f"The server has no tool {name}. If you wrote the function, does it have its decorator?"
+    )
 
 
-async def call(client: Client, name: str, **arguments: Any) -> str:
+async def call(client: Client, name: str, /, **arguments: Any) -> str:
     """The text of a call that has to succeed."""
     result = await client.call_tool(name, arguments)
     if result.is_error:
-        raise NotYet("The tool failed on good arguments.", describe(name, arguments), "a result", text_of(result))
+        raise NotYet(
+            "The tool failed on good arguments.", describe(name, arguments), "a result", text_of(result)
+        )
     return text_of(result)
 
 
-async def expect_number(client: Client, name: str, arguments: dict[str, Any], right: float, mistake: str) -> None:
+async def expect_number(
+    client: Client, name: str, arguments: dict[str, Any], right: float, mistake: str
+) -> None:
     text = await call(client, name, **arguments)
     try:
         number: float | str = round(float(text), 9)

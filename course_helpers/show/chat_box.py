@@ -43,10 +43,15 @@ def chat(*clients: Client, question: str = "What is the sum of 3 and 2?") -> Non
         add(line(f"You: {text}", "title"))
         with record() as wire:
             try:
-                await ask(text, *clients, history=history, approve=partial(approve_in, approvals), on_step=add_step)
+                await ask(
+                    text, *clients, history=history, approve=partial(approve_in, approvals), on_step=add_step
+                )
             finally:
                 drawn = diagram(wire)
-                put(messages, View(f"<details><summary>On the wire</summary>{drawn.markup}</details>", drawn.text))
+                put(
+                    messages,
+                    View(f"<details><summary>On the wire</summary>{drawn.markup}</details>", drawn.text),
+                )
         entry.value = ""  # after a failure the question stays, to be sent again
 
     row = ipywidgets.HBox([entry, action("Ask", send, add, entry)])

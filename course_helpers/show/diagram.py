@@ -28,7 +28,8 @@ def diagram(wire: Wire) -> View:
     lines = "".join(f'<i class="life" style="left:{n * step:.1f}%"></i>' for n in range(len(lanes)))
     rows = "".join(_row(arrow, len(models) * step, lane(arrow) * step) for arrow in shown)
     view = View(
-        f'{STYLE}<div class="wire"><div class="lanes">{heads}</div><div class="track">{lines}{rows}</div></div>',
+        f'{STYLE}<div class="wire"><div class="lanes">{heads}</div>'
+        f'<div class="track">{lines}{rows}</div></div>',
         "\n".join(map(_text, shown)),
     )
     if wire.total > len(shown):

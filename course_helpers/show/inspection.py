@@ -30,7 +30,7 @@ class Offer:
 
 
 async def inspector(client: Client) -> None:
-    offers = await _offers(client)
+    offers = await offers_of(client)
     title = line(f"Inspector: {client.server_info.name if client.server_info else 'server'}", "title")
     picker = ipywidgets.Dropdown(
         options=[(f"{offer.kind}: {one_line(offer.name, 60)}", n) for n, offer in enumerate(offers)],
@@ -66,7 +66,7 @@ async def inspector(client: Client) -> None:
     present(ipywidgets.VBox([panel(title), picker, about, holder, buttons, output]), static)
 
 
-async def _offers(client: Client) -> list[Offer]:
+async def offers_of(client: Client) -> list[Offer]:
     can, offers = client.server_capabilities, []
     for tool in await list_all(client.list_tools, "tools") if can.tools else []:
         call = partial(client.call_tool, tool.name)
@@ -75,7 +75,9 @@ async def _offers(client: Client) -> list[Offer]:
         offers.append(_resource_offer(client, resource))
     for prompt in await list_all(client.list_prompts, "prompts") if can.prompts else []:
         schema = _text_fields(prompt.arguments or [])
-        offers.append(Offer("prompt", prompt.name, prompt.description, schema, partial(client.get_prompt, prompt.name)))
+        offers.append(
+            Offer("prompt", prompt.name, prompt.description, schema, partial(client.get_prompt, prompt.name))
+        )
     return offers
 
 

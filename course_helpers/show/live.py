@@ -1,4 +1,4 @@
-"""What every widget shares: a static twin for readers with no kernel, async buttons, and waiting for a click."""
+"""What every widget shares: a static twin for readers with no kernel, and buttons that work with `await`."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
@@ -32,7 +32,10 @@ def error_view(raised: BaseException) -> View:
 
 
 def action(
-    label: str, work: Callable[[], Awaitable[None]], failed: Callable[[View], None], entry: ipywidgets.Text | None = None
+    label: str,
+    work: Callable[[], Awaitable[None]],
+    failed: Callable[[View], None],
+    entry: ipywidgets.Text | None = None,
 ) -> ipywidgets.HBox:
     """A button that runs `work`, beside one that stops it. What `work` raises goes to `failed`.
 

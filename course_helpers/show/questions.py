@@ -6,9 +6,7 @@ from typing import Any
 
 import ipywidgets
 from IPython.display import display
-from jsonschema import Draft202012Validator
 from mcp.types import ElicitRequestFormParams, ElicitRequestParams, ElicitResult
-from referencing import Registry
 
 from course_helpers.core.errors import CourseError
 from course_helpers.show.form import Form
@@ -42,7 +40,9 @@ async def approve_in(place: ipywidgets.VBox, name: str, arguments: dict[str, Any
 def _call_view(name: str, arguments: dict[str, Any]) -> View:
     call = describe_call(name, arguments)  # never shortened: what is approved must be what is seen
     markup = f'<pre style="max-height:20em;overflow:auto">{html.escape(call)}</pre>'
-    return stack(line("The model wants to run a tool that is not declared read-only:", "warn"), View(markup, call))
+    return stack(
+        line("The model wants to run a tool that is not declared read-only:", "warn"), View(markup, call)
+    )
 
 
 def form_callback(headless: ElicitResult) -> Callable[[Any, ElicitRequestParams], Awaitable[ElicitResult]]:
@@ -51,7 +51,9 @@ def form_callback(headless: ElicitResult) -> Callable[[Any, ElicitRequestParams]
     async def callback(context: Any, params: ElicitRequestParams) -> ElicitResult:
         question = line(f"The server asks: {params.message}", "title")
         if not isinstance(params, ElicitRequestFormParams):
-            display(stack(question, line("Declined: it wants to open a web page, which this form cannot do.")))
+            display(
+                stack(question, line("Declined: it wants to open a web page, which this form cannot do."))
+            )
             return ElicitResult(action="decline")
         form, choice, problem = Form(params.requested_schema), Choice("Accept", "Decline", "Cancel"), panel()
         shown = present(ipywidgets.VBox([panel(question), form.widget, choice.widget, problem]), question)
@@ -68,7 +70,12 @@ def form_callback(headless: ElicitResult) -> Callable[[Any, ElicitRequestParams]
     return callback
 
 
-async def _answer(form: Form, choice: Choice, problem: ipywidgets.HTML, schema: dict[str, Any]) -> ElicitResult:
+async def _answer(
+    form: Form, choice: Choice, problem: ipywidgets.HTML, schema: dict[str, Any]
+) -> ElicitResult:
+    from jsonschema import Draft202012Validator  # here, since it takes over a second to load
+    from referencing import Registry
+
     validator = Draft202012Validator(schema, registry=Registry())  # an empty registry fetches no $ref
     while (clicked := await choice.clicked()) == "Accept":
         try:

@@ -34,7 +34,7 @@ def _hint(tool: types.Tool) -> str:
     hints = tool.annotations or types.ToolAnnotations()
     if hints.read_only_hint:
         return "read-only"
-    return {True: "destructive", False: "only adds", None: "nothing"}[hints.destructive_hint]
+    return {True: "destructive", False: "only adds", None: "(nothing)"}[hints.destructive_hint]
 
 
 def resources(listed: Sequence[types.Resource | types.ResourceTemplate]) -> View:

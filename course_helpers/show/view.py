@@ -78,10 +78,8 @@ def table(heads: Sequence[str], rows: Sequence[Sequence[object]], tones: Sequenc
     """Rows of plain text, under headings if there are any. `tones` colours each row's first cell."""
     shown = [[plain(cell, 2_000) for cell in row] for row in rows[:MAX_ROWS]]
     head = "<tr>" + "".join(f"<th>{head}</th>" for head in heads) + "</tr>" if heads else ""
-    body = "".join(
-        f'<tr class="{tones[number] if tones else ""}">{"".join(f"<td>{escape(cell)}</td>" for cell in row)}</tr>'
-        for number, row in enumerate(shown)
-    )
+    cells = ["".join(f"<td>{escape(cell)}</td>" for cell in row) for row in shown]
+    body = "".join(f'<tr class="{tones[n] if tones else ""}">{row}</tr>' for n, row in enumerate(cells))
     view = View(f"<table>{head}{body}</table>", "\n".join(" | ".join(row).rstrip(" |") for row in shown))
     if len(rows) > MAX_ROWS:
         return stack(view, line(f"Shortened: {len(rows) - MAX_ROWS:,} more rows.", "quiet"))

@@ -12,6 +12,7 @@ from mcp.shared.exceptions import ConnectionClosedError, RequestTimeoutError
 
 from course_helpers.core.errors import CourseError, unwrap
 from course_helpers.core.text import one_line
+from course_helpers.talk.kernel import CLOSED_CLIENT
 from course_helpers.talk.transports import Process, Url
 
 
@@ -19,7 +20,7 @@ from course_helpers.talk.transports import Process, Url
 async def open_client(
     server: Process | Url, *, timeout: float = 60, start_timeout: float = 20, **options: Any
 ) -> AsyncIterator[Client]:
-    started = False
+    started = ended = False
 
     async def explain(message: MCPMessage[Any], call_next: SendNext) -> dict[str, Any]:
         try:
@@ -27,6 +28,8 @@ async def open_client(
         except (ConnectionClosedError, RequestTimeoutError) as error:
             if not started:  # the client needs to see these while it works out the server's era
                 raise
+            if ended:
+                raise CourseError(CLOSED_CLIENT) from None
             during = one_line(f"{message.method} {message.params.get('name', '')}", 80)
             closed = isinstance(error, ConnectionClosedError)
             raise CourseError(server.stopped(during) if closed else server.silent(during, timeout)) from None
@@ -37,7 +40,10 @@ async def open_client(
         with anyio.fail_after(start_timeout) as starting:
             async with client:
                 started, starting.deadline = True, math.inf
-                yield client
+                try:
+                    yield client
+                finally:
+                    ended = True
     except Exception as raised:
         error = unwrap(raised)
         if started:

@@ -20,7 +20,7 @@ def server_command(server: Server) -> list[str]:
     """
     words = [os.path.expanduser(word) for word in _words(server)]
     if not words:
-        raise CourseError("No server was named. Give the path of a .py file, or a command.")
+        raise CourseError("No server was named.\nGive the path of a .py file, or a command.")
     if words[0].lower().endswith(".py"):
         words.insert(0, sys.executable)
     elif re.fullmatch(r"python3?(\.exe)?", words[0]):

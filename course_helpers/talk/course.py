@@ -11,5 +11,7 @@ SERVERS = COURSE / "servers"
 def learner_folder() -> Path:
     """The workspace or checkout in which this notebook runs."""
     here = Path.cwd()
-    holds_course = (f for f in (here, *here.parents) if (f / "notebooks").is_dir() and (f / "servers").is_dir())
+    holds_course = (
+        f for f in (here, *here.parents) if (f / "notebooks").is_dir() and (f / "servers").is_dir()
+    )
     return next(holds_course, here)

@@ -1,4 +1,4 @@
-"""Repairs to a Jupyter kernel, made when `course_helpers` is imported: interrupts, and short errors."""
+"""Repairs to a Jupyter kernel, made when `course_helpers` is imported: interrupts, widgets and errors."""
 
 import asyncio
 import logging
@@ -24,6 +24,7 @@ def prepare_kernel() -> None:
     if shell := _shell():
         shell.set_custom_exc((Exception, BaseExceptionGroup, asyncio.CancelledError), _show_error)
         logging.getLogger("mcp.server.mcpserver.server").addFilter(_shorten_crash)
+        _acknowledge_widgets(shell)
         with suppress(RuntimeError):  # imported from a thread that has no loop
             _heartbeat(asyncio.get_running_loop())
 
@@ -42,6 +43,26 @@ def _shell() -> Any:
 def _heartbeat(loop: asyncio.AbstractEventLoop) -> None:
     """Interrupt does not wake a sleeping event loop, so never let it sleep for long."""
     loop.call_later(0.2, _heartbeat, loop)
+
+
+def _acknowledge_widgets(shell: Any) -> None:
+    """Keep what is typed into a widget flowing while a cell awaits.
+
+    The browser holds back a widget's next change until the kernel reports "idle" for the last one. During
+    a cell, ipykernel 7.4 does not, so a form in which "105" was typed would be read as "1".
+    """
+    kernel, handle = shell.kernel, shell.kernel.shell_handlers["comm_msg"]
+    running = [kernel.get_parent()]  # the request of the cell that is running, if any
+    shell.events.register("pre_run_cell", lambda info: running.append(kernel.get_parent()))
+    shell.events.register("post_run_cell", lambda result: running.clear())
+
+    def handle_and_acknowledge(stream: Any, identities: Any, message: Any) -> Any:
+        result = handle(stream, identities, message)
+        for state, parent in [("idle", message), ("busy", running[-1])] if running else []:
+            kernel.session.send(kernel.iopub_socket, "status", {"execution_state": state}, parent=parent)
+        return result
+
+    kernel.shell_handlers["comm_msg"] = handle_and_acknowledge
 
 
 def _shorten_crash(record: logging.LogRecord) -> bool:

@@ -3,8 +3,6 @@
 from collections.abc import Awaitable, Callable
 from typing import Any
 
-from course_helpers.core.errors import CourseError
-
 MAX_PAGES = 256
 
 
@@ -17,4 +15,4 @@ async def list_all(list_page: Callable[..., Awaitable[Any]], field: str) -> list
         items += getattr(page, field)
         if not (cursor := page.next_cursor):
             return items
-    raise CourseError(f"There was still a next page of {field} after {MAX_PAGES}.")
+    raise ValueError(f"there was still a next page of {field} after {MAX_PAGES}")

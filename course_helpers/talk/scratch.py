@@ -7,11 +7,18 @@ import inspect
 import shutil
 import tempfile
 from collections.abc import Callable, Iterator
+from functools import cache
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 from course_helpers.core.errors import CourseError
+
+
+@cache
+def lesson_folder() -> Path:
+    """The one scratch folder of this kernel, so that running a cell again finds the same files."""
+    return scratch_folder()
 
 
 def scratch_folder() -> Path:
@@ -45,7 +52,9 @@ def _collect(name: str, value: Any, parts: dict[str, str]) -> None:
             if used in value.__globals__:
                 _collect(used, value.__globals__[used], parts)
         del parts[name]
-        parts[name] = inspect.getsource(value).rstrip() + f"\n{name} = {value.__name__}" * (name != value.__name__)
+        parts[name] = inspect.getsource(value).rstrip() + f"\n{name} = {value.__name__}" * (
+            name != value.__name__
+        )
     elif callable(value) and getattr(value, "__module__", "__main__") != "__main__":
         parts[name] = f"from {value.__module__} import {value.__name__} as {name}"
     else:
@@ -53,7 +62,7 @@ def _collect(name: str, value: Any, parts: dict[str, str]) -> None:
             ast.literal_eval(repr(value))
         except (ValueError, SyntaxError):
             raise CourseError(
-                f"{name} cannot be copied into a file.\nUse only functions made with def, modules and plain data."
+                f"{name} cannot be copied into a file.\nUse only `def` functions, modules and plain data."
             ) from None
         parts[name] = f"{name} = {value!r}"
 

@@ -1,4 +1,4 @@
-"""Running an HTTP server beside a notebook, on a free loopback port, until it is stopped or the kernel ends."""
+"""An HTTP server beside a notebook, on a free loopback port, until it is stopped or the kernel ends."""
 
 import asyncio
 import os
@@ -60,7 +60,9 @@ async def _start_app(app: Any) -> tuple[str, Callable[[], None]]:
     listener = socket.create_server(("127.0.0.1", 0))
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or each call waits 40 ms
     url = f"http://127.0.0.1:{listener.getsockname()[1]}/mcp"
-    server = uvicorn.Server(uvicorn.Config(app, log_config=None, access_log=False, timeout_graceful_shutdown=1))
+    server = uvicorn.Server(
+        uvicorn.Config(app, log_config=None, access_log=False, timeout_graceful_shutdown=1)
+    )
     thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
     thread.start()
     while not server.started:
@@ -79,7 +81,9 @@ async def _start_app(app: Any) -> tuple[str, Callable[[], None]]:
 async def _start_script(script: str | Path) -> tuple[str, Callable[[], None]]:
     with tempfile.TemporaryFile("w+", encoding="utf-8", errors="replace") as log:
         command, env = guarded(server_command(script)), get_default_environment()
-        process = subprocess.Popen(command, env=env, stdout=subprocess.PIPE, stderr=log, start_new_session=True)
+        process = subprocess.Popen(
+            command, env=env, stdout=subprocess.PIPE, stderr=log, start_new_session=True
+        )
         assert process.stdout
         stdout = process.stdout
 

@@ -11,9 +11,9 @@ from mcp.types import Tool
 from course_helpers.core.errors import CourseError, unwrap
 from course_helpers.core.results import MAX_RESULT, encodable, result_text
 from course_helpers.core.text import one_line, shorten
-from course_helpers.schema import MAX_TOOLS, legal_name, to_openai_tools
+from course_helpers.schema import legal_name, to_openai_tools
+from course_helpers.talk.listing import list_all
 
-MAX_PAGES = 2 * MAX_TOOLS
 MAX_PREFIX = 24
 
 
@@ -60,24 +60,12 @@ async def gather_tools(clients: Sequence[Client]) -> dict[str, Offer]:
 
 async def list_all_tools(client: Client) -> list[Tool]:
     """The tools on every page of `tools/list`."""
-    tools: list[Tool] = []
-    cursor = None
-    for _ in range(MAX_PAGES):
-        try:
-            page = await client.list_tools(cursor=cursor)
-        except MCPError as error:
-            if client.server_capabilities.tools is None:  # it serves only resources or prompts
-                return []
-            problem = one_line(error.message, 300)
-            break
-        except ValueError as error:
-            problem = one_line(str(error), 300)
-            break
-        tools += page.tools
-        if not (cursor := page.next_cursor):
-            return tools
-    else:
-        problem = f"there was still a next page after {MAX_PAGES}"
+    try:
+        return await list_all(client.list_tools, "tools")
+    except (MCPError, ValueError) as error:
+        if isinstance(error, MCPError) and client.server_capabilities.tools is None:
+            return []  # it serves only resources or prompts
+        problem = one_line(str(error), 300)
     raise CourseError(
         f"The server {_name(client)} did not list its tools: {problem}\nTest it with `mcp-course check`."
     )

@@ -93,7 +93,9 @@ class Url:
         try:
             self.url = httpx2.URL(url.strip())
         except httpx2.InvalidURL as error:
-            raise CourseError(f"That is not a URL: {error}.\nIt should look like http://HOST:PORT/mcp.") from None
+            raise CourseError(
+                f"That is not a URL: {error}.\nIt should look like http://HOST:PORT/mcp."
+            ) from None
         self.key, self.token, self.status = str(self.url), token, 0
         self.address = self.url.copy_with(userinfo=b"", query=None)  # either may hold a secret
 
@@ -123,5 +125,9 @@ class Url:
 
     def refused(self, reason: str) -> str:
         if self.status in (401, 403):
-            return f"{self.address} refused the request (HTTP {self.status}).\nPass a valid token= to connect()."
-        return f"{self.address} did not answer as an MCP server: {reason}\nCheck the path. It is usually /mcp."
+            return (
+                f"{self.address} refused the request (HTTP {self.status}).\nPass a valid token= to connect()."
+            )
+        return (
+            f"{self.address} did not answer as an MCP server: {reason}\nCheck the path. It is usually /mcp."
+        )
