@@ -1,0 +1,50 @@
+"""The inspector's own code against servers that other people wrote."""
+
+import sys
+
+import pytest
+
+from course_helpers.core.fields import arguments, fields
+from course_helpers.show.display import view_of
+from course_helpers.show.form import Form
+from course_helpers.show.inspection import inspector, offers_of
+from course_helpers.stdio import connect, disconnect
+from tests.interop.test_ask import node
+
+pytestmark = [pytest.mark.interop, pytest.mark.anyio]
+
+TRIES = {  # a server: (what to pick, what to type, what the result shows)
+    "everything": [
+        ("get-sum", {"a": "3", "b": "2"}, "is 5"),
+        ("get-tiny-image", {}, "<img "),
+        ("args-prompt", {"city": "Oslo"}, "Oslo"),
+        ("demo://resource/dynamic/text/{resourceId}", {"resourceId": "7"}, "Resource 7"),
+    ],
+    "filesystem": [("list_allowed_directories", {}, "Allowed")],
+    "memory": [
+        (
+            "create_entities",
+            {"entities": '[{"name": "Ada", "entityType": "person", "observations": []}]'},
+            "Ada",
+        )
+    ],
+    "time": [("get_current_time", {"timezone": "Asia/Tokyo"}, "+09:00")],
+}
+
+
+@pytest.mark.parametrize("server", TRIES)
+async def test_every_form_builds_and_these_work(server, tmp_path, capsys):
+    folders = [tmp_path] * (server == "filesystem")
+    command = [sys.executable, "-m", "mcp_server_time"] if server == "time" else node(server, *folders)
+    client = await connect(command, env={"MEMORY_FILE_PATH": str(tmp_path / "memory.jsonl")})
+    await inspector(client)
+    assert TRIES[server][0][0] in capsys.readouterr().out
+    offers = {offer.name: offer for offer in await offers_of(client)}
+    for offer in offers.values():
+        assert len(Form(offer.schema).widget.children) == len(offer.schema.get("properties", {}))
+    for name, typed, shown in TRIES[server]:
+        values = arguments(
+            {field: typed.get(field.name, field.default) for field in fields(offers[name].schema)}
+        )
+        assert shown in view_of(await offers[name].send(values)).markup
+    await disconnect(client)

@@ -1,0 +1,65 @@
+"""What must hold for every stored notebook, without running it."""
+
+import re
+
+import nbformat
+import pytest
+
+from course_helpers.core.source import symbols
+from course_helpers.exercises.catalog import LESSONS, exercises_of
+from course_helpers.talk.course import COURSE, NOTEBOOKS, SERVERS
+from tests.notebooks.answers import ANSWERS, PASSED
+
+each_lesson = pytest.mark.parametrize("path", sorted(NOTEBOOKS.glob("*.ipynb")), ids=lambda path: path.stem)
+
+
+def cells(path):
+    return nbformat.read(path, as_version=4).cells
+
+
+@each_lesson
+def test_it_has_a_picture_and_every_link_leads_somewhere(path):
+    prose = "\n".join(cell.source for cell in cells(path) if cell.cell_type == "markdown")
+    assert re.search(r"!\[.+\]\(images/", prose)
+    local = [link for link in re.findall(r"\]\(([^)#]+)", prose) if "://" not in link]
+    assert [link for link in local if not (NOTEBOOKS / link).exists()] == []
+
+
+@each_lesson
+def test_its_starters_are_the_exercises_of_its_module(path):
+    starters = [
+        cell.metadata["exercise"] for cell in cells(path) if "exercise" in cell.metadata.get("tags", [])
+    ]
+    exercises = exercises_of(path.name[:2]) if path.name[:2] in LESSONS else []
+    assert starters == [exercise.name for exercise in exercises]
+    assert len(starters) >= 3 or path.name.startswith("00")
+    for exercise in exercises:
+        assert len(exercise.hints) >= 2
+        assert any(words != PASSED for _, _, words in ANSWERS[exercise.name])
+
+
+@each_lesson
+def test_its_outputs_hold_nothing_of_this_machine(path):
+    text = path.read_text(encoding="utf-8")
+    assert str(COURSE) not in text
+    assert not re.search(r"model_id|127\.0\.0\.1:\d{5}|/tmp/tmp|config=\w{20}", text)
+
+
+def test_cells_that_repeat_a_server_match_its_file():
+    def without_decorators(source):
+        return source[source.index("def ") :]
+
+    repeated = [
+        (cell.source, tag.removeprefix("from:"))
+        for path in NOTEBOOKS.glob("*.ipynb")
+        for cell in cells(path)
+        for tag in cell.metadata.get("tags", [])
+        if tag.startswith("from:")
+    ]
+    assert repeated
+    for source, server in repeated:
+        shipped = symbols((SERVERS / server).read_text(encoding="utf-8"))
+        functions = {name: text for name, text in symbols(source).items() if "def " in text}
+        assert functions
+        for name, text in functions.items():
+            assert without_decorators(text) == without_decorators(shipped[name])
