@@ -4,6 +4,7 @@ import re
 import sys
 import tempfile
 from collections.abc import Collection, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import nbformat
@@ -79,12 +80,15 @@ def break_lesson(name: str) -> list[str]:
 
 
 def main(lessons: list[str]) -> None:
-    faults = []
-    for name in [originals.find(n, originals.LESSONS) for n in lessons] or originals.names(originals.LESSONS):
+    def attempt(name: str) -> list[str]:
         try:
-            faults += break_lesson(name)
+            return break_lesson(name)
         except CourseError as error:
-            faults.append(f"{name}: {error}")
+            return [f"{name}: {error}"]
+
+    names = [originals.find(n, originals.LESSONS) for n in lessons] or originals.names(originals.LESSONS)
+    with ThreadPoolExecutor(2) as pool:
+        faults = [fault for found in pool.map(attempt, names) for fault in found]
     if faults:
         raise CourseError("\n".join(faults))
 
