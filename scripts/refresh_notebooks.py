@@ -32,8 +32,7 @@ def main(lessons: list[str]) -> None:
         originals.LESSONS
     )
     failures = []
-    runs = list(run_lessons(names))  # all first, since each run copies the notebooks that we rewrite
-    for name, run in zip(names, runs, strict=True):
+    for name, run in zip(names, run_lessons(names), strict=True):
         if isinstance(run, CourseError):
             failures.append(str(run))
         else:

@@ -1,8 +1,8 @@
 """A server that takes its time and asks questions. Lesson 07 explains it."""
 
+import asyncio
 from typing import Annotated, Literal
 
-import anyio
 from mcp.server import MCPServer
 from mcp.server.mcpserver import Context, Elicit, ElicitationResult, Resolve
 from mcp.types import ToolAnnotations
@@ -19,7 +19,7 @@ async def bake(trays: int, ctx: Context) -> str:
     oven["state"] = "on"
     try:
         for done in range(1, trays + 1):
-            await anyio.sleep(0.4)
+            await asyncio.sleep(0.4)
             await ctx.report_progress(done, trays, f"Tray {done} is out")
     finally:  # also runs when the call is cancelled
         oven["state"] = "off"

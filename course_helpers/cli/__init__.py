@@ -13,6 +13,7 @@ COMMANDS = {  # subcommand: its module in this folder
     "init": "workspace",
     "restore": "workspace",
     "slides": "workspace",
+    "settings": "settings",
     "doctor": "doctor",
     "export": "export",
     "ask": "ask",

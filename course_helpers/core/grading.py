@@ -15,6 +15,7 @@ from course_helpers.core.errors import CourseError, unwrap
 from course_helpers.core.text import shorten
 
 Status = Literal["not attempted", "not yet", "passed"]
+MISSING_AWAIT = "An await is missing before a call to an async function."
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,7 @@ class NotYet(Exception):
 def expect(tried: str, actual: Any, expected: Any, mistake: str) -> None:
     """Stop the check, naming the likely `mistake`, unless `actual` equals `expected`."""
     if actual != expected:
+        mistake = MISSING_AWAIT if "<coroutine " in repr(actual) else mistake
         raise NotYet(mistake, tried, repr(expected), repr(actual))
 
 
@@ -83,6 +85,8 @@ def _verdict(error: BaseException, exercise: Exercise) -> Verdict:
         advice = "Look for a loop that never ends, or an await that nothing answers."
         return Verdict("not yet", f"Your code did not finish within {exercise.seconds:g} s. {advice}")
     raised = shorten(f"{type(error).__name__}: {error}", 600)
+    if "coroutine" in raised:
+        return Verdict("not yet", MISSING_AWAIT, (("Got", raised),))
     own = [(frame, n) for frame, n in traceback.walk_tb(error.__traceback__) if _is_learners(frame)]
     if not own:
         return Verdict(

@@ -25,13 +25,15 @@ class Message:
 class Wire:
     """The newest messages, oldest first."""
 
-    def __init__(self) -> None:
+    def __init__(self, with_model: bool) -> None:
+        self.with_model = with_model
         self.messages: deque[Message] = deque(maxlen=MAX_MESSAGES)
         self.total = 0
 
     def add(self, message: Message) -> None:
-        self.messages.append(message)
-        self.total += 1
+        if self.with_model or not message.is_model:
+            self.messages.append(message)
+            self.total += 1
 
     def __repr__(self) -> str:
         return f"<Wire of {self.total} messages: pass it to show()>"
@@ -41,9 +43,9 @@ _recording: list[Wire] = []
 
 
 @contextmanager
-def record() -> Iterator[Wire]:
+def record(*, with_model: bool = True) -> Iterator[Wire]:
     """Collect every message that passes, on any connection, while the `with` block runs."""
-    wire = Wire()
+    wire = Wire(with_model)
     _recording.append(wire)
     try:
         yield wire

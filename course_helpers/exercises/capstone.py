@@ -1,7 +1,6 @@
 """The four stages of lesson 09's notes server. The later solutions are cut from `servers/notes.py`."""
 
 import shutil
-from contextlib import AbstractAsyncContextManager
 from pathlib import Path
 
 from mcp import Client, MCPError
@@ -9,11 +8,9 @@ from mcp import Client, MCPError
 from course_helpers.core.errors import CourseError
 from course_helpers.core.grading import Exercise, NotAttempted, NotYet, expect
 from course_helpers.core.source import symbols
-from course_helpers.exercises.probes import call, text_of, tool_named
-from course_helpers.talk.client import open_client
+from course_helpers.exercises.probes import call, started, text_of, tool_named
 from course_helpers.talk.course import SERVERS
 from course_helpers.talk.scratch import scratch_folder
-from course_helpers.talk.transports import Process
 
 TOOLS = ("add_note", "search_notes", "delete_note")
 AWKWARD = ["it's 100% café", "x'); DROP TABLE notes; --", 'say "hi"']
@@ -23,11 +20,6 @@ def _copy(script: Path) -> Path:
     if not Path(script).is_file():
         raise CourseError(f"There is no file {script}. Run the cell that creates it.")
     return Path(shutil.copy(script, scratch_folder()))
-
-
-def _start(copy: Path) -> AbstractAsyncContextManager[Client]:
-    """As a host would start it: from some other folder."""
-    return open_client(Process(copy, cwd=scratch_folder()))
 
 
 async def _add(client: Client, text: str) -> int:
@@ -46,7 +38,7 @@ async def _expect_found(client: Client, query: str, texts: list[str], mistake: s
 
 
 async def check_tools(script: Path) -> None:
-    async with _start(_copy(script)) as client:
+    async with started(_copy(script)) as client:
         adder = await tool_named(client, "add_note", TOOLS)
         ids = [await _add(client, text) for text in ("buy milk", "call Ada", "milk the goat")]
         if len(set(ids)) < 3:
@@ -69,7 +61,7 @@ async def check_tools(script: Path) -> None:
 
 async def check_store(script: Path) -> None:
     copy = _copy(script)
-    async with _start(copy) as client:
+    async with started(copy) as client:
         await tool_named(client, "add_note", TOOLS)
         first = await _add(client, "buy milk")
         database = copy.with_name("notes.db")
@@ -85,7 +77,7 @@ async def check_store(script: Path) -> None:
                 )
     if not (database.exists() and database.read_bytes().startswith(b"SQLite format 3")):
         raise NotYet("There is no SQLite file notes.db beside the server. Build its path from __file__.")
-    async with _start(copy) as client:
+    async with started(copy) as client:
         await _expect_found(
             client, "milk", ["buy milk"], "The note did not survive a restart. Is it committed?"
         )
@@ -104,7 +96,7 @@ async def check_store(script: Path) -> None:
 
 
 async def check_delete(script: Path) -> None:
-    async with _start(_copy(script)) as client:
+    async with started(_copy(script)) as client:
         hints = (await tool_named(client, "delete_note", TOOLS)).annotations
         if not (hints and hints.destructive_hint) or hints.read_only_hint:
             raise NotYet(
@@ -124,7 +116,7 @@ async def check_delete(script: Path) -> None:
 
 
 async def check_extras(script: Path) -> None:
-    async with _start(_copy(script)) as client:
+    async with started(_copy(script)) as client:
         prompts = [prompt.name for prompt in (await client.list_prompts()).prompts]
         resources = [str(resource.uri) for resource in (await client.list_resources()).resources]
         if not (prompts or resources):

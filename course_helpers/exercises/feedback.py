@@ -62,7 +62,7 @@ def progress() -> None:
     for lesson in LESSONS:
         states = {exercise.name: saved.best(exercise.name) for exercise in exercises_of(lesson)}
         marks = "    ".join(f"{SIGNS[state]}\N{NO-BREAK SPACE}{name[3:]}" for name, state in states.items())
-        rows.append((f"Lesson {lesson}", marks))
+        rows.append((f"Lesson\N{NO-BREAK SPACE}{lesson}", marks))
         tones.append("good" if set(states.values()) == {"passed"} else "")
         everything += states.values()
     summary = line(f"{everything.count('passed')} of {len(everything)} exercises passed", "title")

@@ -19,7 +19,9 @@ async def check_power(server: MCPServer) -> None:
         for name, schema in properties.items():
             kinds = [option.get("type") for option in schema.get("anyOf", [schema])]
             if "number" not in kinds:
-                raise NotYet("Hint each argument as float.", f"the type of {name}", "number", str(kinds[0]))
+                raise NotYet(
+                    "Give each argument the type hint float.", f"the type of {name}", "number", str(kinds[0])
+                )
         if not (tool.description or "").strip():
             raise NotYet(
                 "The tool has no description, so a model cannot tell what it is for. Add a docstring."
@@ -46,7 +48,7 @@ CALLS: dict[str, tuple[dict[str, Any], str]] = {
 
 
 async def check_arguments(predictions: dict[str, str]) -> None:
-    require_predictions(predictions, CALLS)
+    require_predictions(predictions, CALLS, "result", "tool error")
     server = MCPServer("check", log_level="WARNING")
 
     @server.tool()
@@ -93,7 +95,9 @@ async def check_tables(server: MCPServer) -> None:
             words = getattr(page, "text", "").split()
             is_repeated = str(n) * 2 in words and n == 3
             mistake = (
-                "n arrives as text unless you hint it as int." if is_repeated else "Go from 1 × n to 10 × n."
+                "n arrives as text unless its type hint is int."
+                if is_repeated
+                else "Go from 1 × n to 10 × n."
             )
             expect(f"tables://{n}", " ".join(words), " ".join(str(n * i) for i in range(1, 11)), mistake)
         if prompts.get("quiz") != ["n"]:
@@ -116,7 +120,7 @@ EXERCISES = [
         check_power,
         (
             "Start from add. This server is called mine, so the decorator is @mine.tool().",
-            "A model needs a docstring, and a float hint on base and on exponent.",
+            "A model needs a docstring, and the type hint float on base and on exponent.",
         ),
         '''
 mine = MCPServer("mine", log_level="WARNING")
@@ -172,7 +176,7 @@ await check("01.root", roots)
         check_tables,
         (
             'The decorators are @tables.resource("tables://{n}") and @tables.prompt().',
-            "Hint n as int, and the SDK converts the text from the URI for you.",
+            "Give n the type hint int, and the SDK converts the text from the URI for you.",
             '" ".join(...) wants strings, and range(1, 11) gives 1 to 10.',
         ),
         """

@@ -72,7 +72,7 @@ REQUESTS: dict[str, tuple[Callable[[Client], Awaitable[Any]], str]] = {
 
 
 async def check_errors(predictions: dict[str, str]) -> None:
-    require_predictions(predictions, REQUESTS)
+    require_predictions(predictions, REQUESTS, "result", "tool error", "protocol error")
     async with open_client(Process(SERVERS / "calculator.py")) as client:
         for case, (send, reason) in REQUESTS.items():
             try:
@@ -83,7 +83,13 @@ async def check_errors(predictions: dict[str, str]) -> None:
 
 
 async def check_call(call: Callable[..., Awaitable[Any]]) -> None:
-    async with Client(garden()) as client:
+    server = garden()
+
+    @server.tool()
+    def weeds() -> CallToolResult:
+        return CallToolResult(content=[TextContent(text="None.")], structured_content={})
+
+    async with Client(server) as client:
         for litres in (2.5, 0):
             actual = written(await call(client, "water", {"plant": "fern", "litres": litres}), "call")
             expect(
@@ -92,6 +98,8 @@ async def check_call(call: Callable[..., Awaitable[Any]]) -> None:
                 {"result": litres},
                 "Return structured_content whole.",
             )
+        mistake = "Empty structured content still counts. Compare it with None."
+        expect("a tool whose structured content is {}", await call(client, "weeds", {}), {}, mistake)
         try:
             actual = await call(client, "trees", {})
         except AttributeError:

@@ -51,10 +51,13 @@ async def check_count(predictions: dict[str, int]) -> None:
 
 async def check_triple(server: MCPServer) -> None:
     async with Client(server) as client:
-        properties = (await tool_named(client, "triple", given=("halve",))).input_schema["properties"]
+        tool = await tool_named(client, "triple", given=("halve",))
+        if not tool.description:
+            raise NotYet("The stub gets by on the name, but a real model needs a docstring.")
+        properties = tool.input_schema["properties"]
         expect("its arguments", list(properties), ["n"], "The tool takes one argument, n.")
         if properties["n"].get("type") == "string":
-            raise NotYet("With no type hint, the schema tells the model to send n as text. Hint it as float.")
+            raise NotYet("With no type hint, the schema tells the model to send n as text. Make it float.")
         for n in (111, -4):
             await expect_number(client, "triple", {"n": n}, 3 * n, "Return three times n.")
 
@@ -71,14 +74,12 @@ TOOLS = [
 async def check_convert(convert: Callable[[list[Tool]], Any]) -> None:
     tools = copy.deepcopy(TOOLS)
     functions = written(convert(tools), "convert")
-    wrappers = [(function.get("type"), sorted(function.get("function", {}))) for function in functions]
-    wrapper = ("function", ["description", "name", "parameters"])
-    expect(
-        "three tools",
-        wrappers,
-        [wrapper] * 3,
-        "Return one function for each tool, wrapped as as_function does.",
-    )
+    expect("the number of functions for three tools", len(functions), 3, "Return one for each tool.")
+    for function in functions:
+        expect("the outer keys", sorted(function), ["function", "type"], "Wrap it as as_function does.")
+        expect("its type", function["type"], "function", "Wrap it as as_function does.")
+        keys = ["description", "name", "parameters"]
+        expect("the inner keys", sorted(function["function"]), keys, "Use the keys of as_function.")
     area, shelf, clock = (function["function"] for function in functions)
     if area["parameters"].get("properties") != {"size": SIZE}:  # inlining the reference is right too
         expect(

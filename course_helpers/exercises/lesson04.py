@@ -12,11 +12,9 @@ from mcp import MCPError
 from pydantic import ValidationError
 
 from course_helpers.core.grading import Exercise, NotAttempted, NotYet, expect
-from course_helpers.exercises.probes import call, compare, require_predictions
-from course_helpers.talk.client import open_client
+from course_helpers.exercises.probes import call, compare, require_predictions, started
 from course_helpers.talk.course import SERVERS
 from course_helpers.talk.scratch import scratch_folder
-from course_helpers.talk.transports import Process
 
 LINES = {
     '{"jsonrpc":"2.0","id":0,"method":"ping"}': "0 is an id like any other, so this is a request.",
@@ -54,7 +52,7 @@ async def check_repair(respond: Callable[[dict[str, Any]], Any]) -> None:
 
 
 async def check_prompts(script: Path) -> None:
-    async with open_client(Process(script), mode="legacy", timeout=5) as client:
+    async with started(script, mode="legacy", timeout=5) as client:
         declared = list(client.server_capabilities.model_dump(exclude_none=True))
         try:
             names = [prompt.name for prompt in (await client.list_prompts()).prompts]

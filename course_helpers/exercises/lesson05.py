@@ -12,11 +12,9 @@ from pathlib import Path
 from typing import Any
 
 from course_helpers.core.grading import Exercise, NotAttempted, NotYet, expect
-from course_helpers.exercises.probes import compare, require_predictions, text_of, written
-from course_helpers.talk.client import open_client
+from course_helpers.exercises.probes import compare, require_predictions, started, text_of, written
 from course_helpers.talk.course import SERVERS
 from course_helpers.talk.scratch import scratch_folder
-from course_helpers.talk.transports import Process
 
 ENTRIES = {
     '{"command": "PYTHON SERVER", "args": []}': "With no shell to split it, this is one program's name.",
@@ -43,7 +41,7 @@ def _starts(command: list[str]) -> bool:
 
 
 async def check_entries(predictions: dict[str, str]) -> None:
-    require_predictions(predictions, ENTRIES)
+    require_predictions(predictions, ENTRIES, "starts", "fails")
     server = _hello()
     for case, reason in ENTRIES.items():
         entry = json.loads(case)
@@ -82,14 +80,14 @@ async def check_folder(script: Path) -> None:
     mistake = "Read motto.txt from the folder that the server's file is in, wherever that is."
     for motto in ("Measure twice.", "Cut once."):
         copy.with_name("motto.txt").write_text(motto, encoding="utf-8")
-        server = Process(copy, cwd=scratch_folder())
-        async with open_client(server) as client:
-            text = text_of(await client.call_tool("motto", {}))
-        if "No such file or directory: 'motto.txt'" in server.output():
-            raise NotAttempted(
-                "Started from another folder, it still fails: No such file or directory: 'motto.txt'"
-            )
-        expect("motto(), started from another folder", text, motto, mistake)
+        try:
+            async with started(copy) as client:
+                text = text_of(await client.call_tool("motto", {}))
+                expect("motto(), started from another folder", text, motto, mistake)
+        except NotYet as feedback:
+            if feedback.comparison[-1][1].endswith("No such file or directory: 'motto.txt'"):
+                raise NotAttempted("Started from another folder, it still cannot find motto.txt.") from None
+            raise
 
 
 EXERCISES = [

@@ -38,6 +38,10 @@ async def check_headers(headers_for: Callable[[dict[str, Any]], Any], url: str) 
                 headers = httpx2.Headers(written(headers_for(body), "headers_for"))
             except (KeyError, TypeError, AttributeError) as error:
                 raise NotYet(mistake, method, "a dict of strings", repr(error)) from None
+            if not all(
+                kind in headers.get("Accept", "") for kind in ("application/json", "text/event-stream")
+            ):
+                raise NotYet("Every request must have an Accept header that lists both kinds of reply.")
             if not params:
                 expect(f"Mcp-Name for {method}", headers.get("Mcp-Name"), None, mistake)
             try:

@@ -28,7 +28,7 @@ async def _reports(server: MCPServer, pages: int) -> list[tuple[float, float | N
 
     async with Client(server) as client:
         result = await client.call_tool("print_pages", {"pages": pages}, progress_callback=note)
-    mistake = "The tool must still work. Does ctx have the hint Context?"
+    mistake = "The tool must still work. Does ctx have the type hint Context?"
     expect(f"print_pages(pages={pages})", text_of(result), f"Printed {pages} pages.", mistake)
     return reports
 
@@ -40,8 +40,9 @@ async def check_progress(server: MCPServer) -> None:
             raise NotAttempted("No progress arrives. If you call report_progress, do you await it?")
         tried = f"print_pages(pages={pages})"
         expect(tried, {total for _, total in reports}, {pages}, "Give the total too, or no bar can be drawn.")
-        done = [progress for progress, _ in reports if progress]  # a first report of 0 is fine
-        expect(tried, done, list(range(1, pages + 1)), "Report after each page, counting from 1.")
+        done = [progress for progress, _ in reports]
+        if done != list(range(pages + 1)):  # an extra report of 0 at the start is fine
+            expect(tried, done, list(range(1, pages + 1)), "Report after each page, counting from 1.")
 
 
 async def _answer(
@@ -75,12 +76,14 @@ async def check_pay(server: MCPServer) -> None:
     async with Client(server) as client:
         arguments = list((await tool_named(client, "pay")).input_schema["properties"])
     expect("its arguments", arguments, ["amount"], "The model must not supply the answer. Use Resolve.")
-    for amount in (5, 100):
+    for amount in (5, 100.0):
         outcome = await _answer(server, ElicitResult(action="decline"), "pay", amount=amount)
         expect(f"pay({amount}): (result, questions)", outcome, ("Paid", []), "Up to 100, pay without asking.")
-    for amount in (101, 250):
+    for amount in (101, 100.5):
         for user, (answer, mistake) in ANSWERS.items():
             text, questions = await _answer(server, answer, "pay", amount=amount)
+            if "valid integer" in text:
+                raise NotYet("An amount may have decimals. Give it the type hint float.")
             if len(questions) != 1 or str(amount) not in questions[0]:
                 raise NotYet(
                     "Above 100, ask once, and name the amount.",

@@ -41,6 +41,8 @@ async def check_inside(is_inside: Callable[[Path, str], Any]) -> None:
         raise NotAttempted("It still judges a name only by its dots.")
     for name, inside, mistake in cases:
         expect(f"is_inside(folder, {name!r})", bool(is_inside(folder, name)), inside, mistake)
+    roundabout = bool(is_inside(folder / "old" / "..", "todo.txt"))
+    expect("a folder whose own path has .. in it", roundabout, True, "Resolve the folder too.")
 
 
 def _tool(

@@ -1,5 +1,6 @@
 """Checks, hints and solutions for 09_test_and_ship. The capstone's are in `capstone.py`."""
 
+import traceback
 from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import Any
@@ -8,13 +9,11 @@ from mcp import Client
 from mcp.server import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
 
-from course_helpers.core.errors import CourseError
+from course_helpers.core.errors import CourseError, unwrap
 from course_helpers.core.grading import Exercise, NotAttempted, NotYet, expect
 from course_helpers.exercises.capstone import STAGES
-from course_helpers.exercises.probes import expect_number, text_of
+from course_helpers.exercises.probes import expect_number, started, text_of
 from course_helpers.talk.checker import check_server
-from course_helpers.talk.client import open_client
-from course_helpers.talk.transports import Process
 
 BUGS = {  # each planted bug, and how a test would catch it
     "rounds down": "Try a division whose answer is not a whole number.",
@@ -45,7 +44,12 @@ async def _passes(test: Callable[[Client], Awaitable[Any]], bug: str | None) -> 
 
 
 async def check_test(test: Callable[[Client], Awaitable[Any]]) -> None:
-    if not await _passes(test, None):
+    try:
+        calls = await _passes(test, None)
+    except* AssertionError as failures:
+        failed_line = traceback.extract_tb(unwrap(failures).__traceback__)[-1].line or ""
+        raise NotYet("Your test fails on the correct server.", failed_line, "it holds", "it fails") from None
+    if not calls:
         raise NotAttempted("The test does not call divide so far.")
     for bug, advice in BUGS.items():
         try:
@@ -57,23 +61,23 @@ async def check_test(test: Callable[[Client], Awaitable[Any]]) -> None:
 
 async def check_old(script: Path) -> None:
     try:
-        async with open_client(Process(script)) as client:
+        async with started(script) as client:
             for text in ("one two three", "MCP"):
                 await expect_number(
                     client, "count_words", {"text": text}, len(text.split()), "It must still count."
                 )
             result = await client.call_tool("count_words", {"text": " "})
+            if not (result.is_error and "empty" in text_of(result)):
+                mistake = "It starts now. But version 2 hides the message of any exception but ToolError."
+                raise NotYet(mistake, "count_words(text=' ')", "The text is empty.", text_of(result))
     except CourseError as error:
         if "No module named 'mcp.server.fastmcp'" in str(error):
             raise NotAttempted("The server still stops at its import.") from None
         raise
-    if not (result.is_error and "empty" in text_of(result)):
-        mistake = "It starts now. But version 2 hides the message of an ordinary exception."
-        raise NotYet(mistake, "count_words(text=' ')", "a tool error: The text is empty.", text_of(result))
 
 
 async def check_sum(script: Path) -> None:
-    async with open_client(Process(script)) as client:
+    async with started(script) as client:
         [schema] = [tool.input_schema for tool in (await client.list_tools()).tools if tool.name == "add"]
         if text_of(await client.call_tool("add", {"a": "3", "b": "2"})) == "32":
             raise NotAttempted("A model that follows the schema still gets 32.")
@@ -82,7 +86,7 @@ async def check_sum(script: Path) -> None:
             "the types in the schema",
             kinds,
             ["number"] * 2,
-            "The schema must tell the model to send numbers.",
+            "Numbers may have decimals, so both type hints should be float.",
         )
         for a, b in [(3, 2), (0.5, -2)]:
             await expect_number(client, "add", {"a": a, "b": b}, a + b, "It must still add.")
@@ -94,7 +98,7 @@ async def check_raw(script: Path) -> None:
     if {"clean-stdout", "notifications", "input-schema"} <= {finding.rule.id for finding in failed}:
         raise NotAttempted("It still breaks all three rules.")
     if failed:
-        raise NotYet(failed[0].rule.fix, failed[0].sent, failed[0].rule.title, failed[0].got)
+        raise NotYet("The report above has the fix.", "the checker", "no rule fails", failed[0].rule.title)
     if findings["input-schema"].status != "pass":
         raise NotYet("The server must still list its tool.")
 

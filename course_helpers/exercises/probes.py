@@ -1,12 +1,34 @@
 """What several lessons' checks have in common."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager
+from pathlib import Path
 from typing import Any
 
 from mcp import Client
 from mcp.types import CallToolResult, TextContent, Tool
 
 from course_helpers.core.grading import NotAttempted, NotYet, expect
+from course_helpers.talk.client import open_client
+from course_helpers.talk.scratch import scratch_folder
+from course_helpers.talk.transports import Process
+
+EXCEPTION = re.compile(r"^(?!mcp\.)[\w.]+(?:Error|Exception)\b.*", re.MULTILINE)
+
+
+@asynccontextmanager
+async def started(script: Path, **options: Any) -> AsyncIterator[Client]:
+    """The learner's file, started from another folder as a host would. Feedback gains its last exception."""
+    server = Process(script, cwd=scratch_folder())
+    async with open_client(server, **options) as client:
+        try:
+            yield client
+        except NotYet as feedback:
+            feedback.comparison += tuple(
+                ("Its log", line) for line in EXCEPTION.findall(server.output())[-1:]
+            )
+            raise
 
 
 def text_of(result: CallToolResult) -> str:
@@ -16,7 +38,7 @@ def text_of(result: CallToolResult) -> str:
 def written(value: Any, function: str) -> Any:
     """`value`, unless it is the None that a starter's empty function returns."""
     if value is None:
-        raise NotAttempted(f"{function} returns nothing so far.")
+        raise NotAttempted(f"{function} returns nothing so far. Printing is not returning.")
     return value
 
 
@@ -28,7 +50,7 @@ async def tool_named(client: Client, name: str, given: tuple[str, ...] = ()) -> 
     if others := [other for other in tools if other not in given]:
         raise NotYet("The function's name becomes the tool's name.", "tools/list", name, ", ".join(others))
     raise NotAttempted(
-        f"The server has no tool {name}. If you wrote the function, does it have its decorator?"
+        f"The server has no tool {name}. If you wrote it, does its decorator name this server?"
     )
 
 
@@ -57,14 +79,22 @@ def describe(name: str, arguments: Mapping[str, Any]) -> str:
     return f"{name}({', '.join(f'{key}={value!r}' for key, value in arguments.items())})"
 
 
-def require_predictions(predictions: Mapping[str, Any], cases: Mapping[str, Any]) -> None:
+def require_predictions(predictions: Mapping[str, Any], cases: Mapping[str, Any], *words: str) -> None:
     if all(value is ... for value in predictions.values()):
         raise NotAttempted("Replace each ... with your prediction.")
     if missing := [case for case in cases if predictions.get(case, ...) is ...]:
         raise NotYet(f"There is no prediction for: {missing[0]}")
+    if words and (unknown := [said for said in predictions.values() if _plain(said) not in words]):
+        raise NotYet(f"{unknown[0]!r} is not one of the choices, which are: {', '.join(words)}.")
 
 
 def compare(case: str, predicted: Any, happened: Any, reason: str) -> None:
+    if _plain(predicted) != str(happened):
+        feedback = NotYet(reason, case)
+        feedback.comparison += (("You expected", str(predicted)), ("What happened", str(happened)))
+        raise feedback
+
+
+def _plain(prediction: Any) -> str:
     """Case, spaces and quotes around a number make no difference."""
-    if " ".join(str(predicted).lower().replace("_", " ").split()) != str(happened):
-        raise NotYet(reason, case, f"{happened} (what really happened)", f"{predicted} (your prediction)")
+    return " ".join(str(prediction).lower().replace("_", " ").split())

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from course_helpers.talk.loop import Step
 
 MAX_LINES = 200
-TONES = {"model": "quiet", "call": "", "result": "", "notice": "warn", "answer": "good"}
+TONES = {"call": "quiet", "result": "quiet", "notice": "warn", "answer": ""}
 
 
 def chat(*clients: Client, question: str = "What is the sum of 3 and 2?") -> None:
@@ -26,7 +26,7 @@ def chat(*clients: Client, question: str = "What is the sum of 3 and 2?") -> Non
 
     history: list[dict[str, Any]] = []
     lines: deque[View] = deque(maxlen=MAX_LINES)
-    transcript, approvals, messages = panel(), ipywidgets.VBox(), panel()
+    banner, transcript, approvals, messages = panel(), panel(), ipywidgets.VBox(), panel()
     entry = ipywidgets.Text(question, placeholder="Ask a question", layout={"width": "36em"})
 
     def add(view: View) -> None:
@@ -35,7 +35,10 @@ def chat(*clients: Client, question: str = "What is the sum of 3 and 2?") -> Non
         put(transcript, stack(*earlier, *lines))
 
     def add_step(step: "Step") -> None:
-        add(line(step.text, TONES[step.kind]))
+        if step.kind == "model":  # a line of its own, which a change of settings keeps true
+            put(banner, line(step.text, "quiet"))
+        else:
+            add(line(step.text, TONES[step.kind]))
 
     async def send() -> None:
         if not (text := entry.value.strip()):
@@ -60,4 +63,4 @@ def chat(*clients: Client, question: str = "What is the sum of 3 and 2?") -> Non
         line(f"Run this cell in JupyterLab to ask, for example: {question}"),
         line("Each tool call and result appears as it happens, then the answer.", "quiet"),
     )
-    present(ipywidgets.VBox([transcript, approvals, messages, row]), static)
+    present(ipywidgets.VBox([banner, transcript, approvals, messages, row]), static)

@@ -45,8 +45,8 @@ def _row(arrow: Arrow, client: float, peer: float) -> str:
     return (
         f'<details class="{arrow.kind} {direction}"><summary style="{place}">'
         # The route is hidden by the style. It is for screen readers, and for GitHub, which drops styles.
-        f'<span class="route">{escape(_route(arrow))} </span>{badge}<b>{escape(arrow.title)}</b> '
-        f"{escape(_detail(arrow))}</summary>"
+        f'<span class="route">{escape(_route(arrow))} </span><span class="label">{badge}'
+        f"<b>{escape(arrow.title)}</b> {escape(_detail(arrow))}</span></summary>"
         f"<pre>{escape(body if isinstance(body, str) else pretty(body), MAX_JSON)}</pre></details>"
     )
 

@@ -1,6 +1,7 @@
 """`show`, which picks the display that fits a value, and `show_source`."""
 
 from pathlib import Path
+from types import CoroutineType
 from typing import Any
 
 from IPython.display import display
@@ -8,6 +9,7 @@ from mcp import types
 from pydantic import BaseModel
 
 from course_helpers.core.checker.report import Report
+from course_helpers.core.errors import CourseError
 from course_helpers.core.source import pick
 from course_helpers.core.wire import Wire
 from course_helpers.show import results
@@ -48,6 +50,9 @@ def view_of(value: Any) -> View:
             return results.prompt_result(value)
         case [_, *_] if all(isinstance(_as_json(item), dict) and "role" in _as_json(item) for item in value):
             return results.messages([_as_json(item) for item in value])
+        case CoroutineType():
+            value.close()
+            raise CourseError("This call has not run yet.\nPut `await` in front of it.")
         case str():
             return code(value)
     return code(pretty(_as_json(value)))

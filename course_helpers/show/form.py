@@ -21,7 +21,8 @@ class Form:
 def _input(field: Field) -> ipywidgets.Widget:
     layout = {"flex": "0 0 auto", "width": "18em"}
     if field.kind == "choice":
-        return ipywidgets.Dropdown(options=["", *field.choices], value=field.default, layout=layout)
+        options = [(choice.strip('"') or choice, choice) for choice in ("", *field.choices)]
+        return ipywidgets.Dropdown(options=options, value=field.default, layout=layout)
     if field.kind == "json":
         return ipywidgets.Textarea(field.default, placeholder="JSON", rows=3, layout=layout)
     return ipywidgets.Text(field.default, placeholder=field.kind, layout=layout)

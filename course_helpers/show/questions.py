@@ -49,7 +49,8 @@ def form_callback(headless: ElicitResult) -> Callable[[Any, ElicitRequestParams]
     """An `elicitation_callback` that shows a form. Where nobody can fill it in, it answers `headless`."""
 
     async def callback(context: Any, params: ElicitRequestParams) -> ElicitResult:
-        question = line(f"The server asks: {params.message}", "title")
+        server = context.session.server_info  # the user has to know who is asking
+        question = line(f"{server.name if server else 'The server'} asks: {params.message}", "title")
         if not isinstance(params, ElicitRequestFormParams):
             display(
                 stack(question, line("Declined: it wants to open a web page, which this form cannot do."))

@@ -57,4 +57,7 @@ def _launch(workspace: Path, notebook: str, options: Sequence[str], settings: Pa
         "workspaces_dir": settings / "lab" / "workspaces",
     }
     arguments = [*(f"--LabApp.{name}={value}" for name, value in ours.items()), *options]
+    if os.name == "posix":  # by default a terminal may be a login shell, which resets PATH
+        shell = {"shell_command": [os.environ.get("SHELL") or shutil.which("bash") or "sh"]}
+        arguments.insert(0, f"--ServerApp.terminado_settings={shell}")
     LabApp.launch_instance(arguments)  # type: ignore[no-untyped-call]

@@ -140,7 +140,7 @@ def test_a_cell_waits_for_approval_and_for_a_form(lab):
     expect(page).to_contain_text('"trays": 1')
     button(page, "Decline").click()
     expect(page).to_contain_text("the user declined")
-    page.locator(".jp-OutputArea select").select_option('"carrot"')
+    page.locator(".jp-OutputArea select").select_option(label="carrot")
     page.locator(".jp-OutputArea input").fill("200")
     button(page, "Accept").click()
     expect(page).to_contain_text("greater than the maximum of 120")

@@ -303,3 +303,10 @@ def test_a_reply_is_found_after_any_noise_that_is_not_the_start_of_one(noise, re
     lines += json.dumps(message, indent=indent).encode().splitlines()
     assert [reply.body for line in lines if (reply := reader.read(line + b"\n"))] == [message]
     assert (faults.count("clean-stdout"), faults.count("one-line")) == (len(noise), indent is not None)
+
+
+async def test_the_server_does_not_get_the_models_key(monkeypatch):
+    monkeypatch.setenv("AZURE_OPENAI_API_KEY", "made-up")
+    monkeypatch.setenv("ITS_OWN_TOKEN", "kept")
+    banner = "import os; print(os.getenv('AZURE_OPENAI_API_KEY'), os.getenv('ITS_OWN_TOKEN'))\n"
+    assert "None kept" in broken(await check_server(write(banner + SOUND)))["clean-stdout"].got

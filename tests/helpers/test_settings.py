@@ -2,9 +2,11 @@ import os
 import re
 
 import pytest
+from click.testing import CliRunner
 from hypothesis import given
 from hypothesis import strategies as st
 
+from course_helpers.cli import main
 from course_helpers.core.errors import CourseError
 from course_helpers.core.settings import choose_provider
 from course_helpers.talk.course import COURSE
@@ -141,3 +143,14 @@ def test_each_block_of_the_example_file_chooses_its_provider(home):
         (home / ".env").write_text(text)
         kinds.append(choose_provider(read_settings()).kind)
     assert kinds == ["stub", "azure", "openai", "lmstudio", "ollama", "url"]
+
+
+def test_the_settings_command_makes_the_file_once(home, monkeypatch):
+    for folder in ("notebooks", "servers"):
+        (home / folder).mkdir()
+    monkeypatch.chdir(home / "notebooks")
+    assert str(home / ".env") in CliRunner().invoke(main, ["settings"]).output
+    assert "AZURE_OPENAI_ENDPOINT" in (home / ".env").read_text() and read_settings() == {}
+    (home / ".env").write_text("COURSE_LLM=ollama")
+    assert CliRunner().invoke(main, ["settings"]).exit_code == 0
+    assert read_settings() == {"COURSE_LLM": "ollama"}

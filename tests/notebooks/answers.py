@@ -5,7 +5,7 @@ PASSED = "✓ Passed"
 ANSWERS = {
     "01.power": [
         ("def power", "def pow", "name becomes the tool's name"),
-        ("base: float", "base: int", "Hint each argument as float"),
+        ("base: float", "base: int", "type hint float"),
         ('"""Raise base to the power of exponent."""', "", "Add a docstring"),
         ("base**exponent", "8", "base ** exponent"),
         ("base**exponent", "pow(base, exponent)", PASSED),
@@ -13,6 +13,7 @@ ANSWERS = {
     "01.arguments": [
         ('2}\': "result"', '2}\': "tool error"', "lenient"),
         ('1}\': "result"', "1}': ...", "no prediction for"),
+        ('"tool error"', '"error"', "not one of the choices"),
         ('"tool error"', '" Tool Error"', PASSED),
     ],
     "01.root": [
@@ -30,10 +31,12 @@ ANSWERS = {
         ('.get("required", [])', '["required"]', "Use .get"),
         ('tool.input_schema.get("required", [])', 'list(tool.input_schema["properties"])', "optional ones"),
         ("return {", 'return {"water": ["plant"], "trees": []} or {', "client's own tools"),
-        ("(await client.list_tools())", "client.list_tool()", "AttributeError"),
+        ("(await client.list_tools())", "client.list_tools()", "await is missing"),
+        ("tool.name", "tool.nmae", "AttributeError"),
     ],
     "02.errors": [('without b": "tool error"', 'without b": "protocol error"', "can correct them")],
     "02.call": [
+        ("result.structured_content is None", "not result.structured_content", "Compare it with None"),
         ("if result.is_error", "if False", "check is_error"),
         (' if block.type == "text"', "", "image block"),
         ("RuntimeError(text)", 'RuntimeError("failed")', "own words"),
@@ -90,6 +93,7 @@ ANSWERS = {
     ],
     "05.folder": [("return (Path", 'return "Measure twice." or (Path', "from the folder")],
     "06.headers": [
+        ('"Accept"', '"Except"', "Accept header"),
         ('body["method"]', '"tools/call"', "method from the body"),
         (' or body["params"].get("uri")', "", "uri in place of a name"),
         ('.get("uri")', '.get("uri") or "none"', "leave Mcp-Name out"),
@@ -107,7 +111,7 @@ ANSWERS = {
     "07.progress": [
         ("(done, pages)", "(done)", "Give the total"),
         ("range(1, pages + 1)", "range(pages)", "counting from 1"),
-        ("ctx: Context", "ctx", "hint Context"),
+        ("ctx: Context", "ctx", "type hint Context"),
     ],
     "07.consent": [
         (" and answer.data.sure", "", "Look at what is in it"),
@@ -115,11 +119,13 @@ ANSWERS = {
         ('"Emptied" if', '"Kept" if', "clear yes"),
     ],
     "07.pay": [
+        ("amount: float", "amount: int", "may have decimals"),
         ("<= 100", "< 100", "without asking"),
         ('f"Really', '"Really', "name the amount"),
         (" and answer.data.sure", "", "Look at what is in it"),
     ],
     "08.inside": [
+        ("folder.resolve()", "folder", "Resolve the folder too"),
         (".resolve().is_rel", ".is_rel", "Resolve the path"),
         (
             "(folder / name).resolve().is_relative_to(",
@@ -154,12 +160,12 @@ ANSWERS = {
             "not a whole number",
         ),
         ('    assert "zero" in result.content[0].text', "", 'word "zero"'),
-        ("0.25", "4", "AssertionError"),
+        ("0.25", "4", "fails on the correct server"),
     ],
-    "09.old": [("raise ToolError", "raise ValueError", "hides the message")],
-    "09.sum": [("(a: float, b: float) -> float", "(a: int, b: int) -> int", "send numbers")],
+    "09.old": [("raise ToolError", "raise ToolErr", "NameError: name 'ToolErr'")],
+    "09.sum": [("(a: float, b: float) -> float", "(a: int, b: int) -> int", "may have decimals")],
     "09.raw": [
-        ('    if "id" not in message:\n        continue\n', '    message.setdefault("id", 5)\n', "Not yet")
+        ('    if "id" not in message:\n        continue\n', '    message.setdefault("id", None)\n', "Not yet")
     ],
     "09.notes-tools": [("ToolAnnotations(read_only_hint=True)", "None", "Declare search_notes read-only")],
     "09.notes-store": [

@@ -3,10 +3,10 @@ from pathlib import Path
 
 import nbformat
 import pytest
-from tests.notebooks.shown import assert_shown
 
 from course_helpers.talk import course, originals
 from tests.notebooks.running import run_notebook, stale_outputs
+from tests.notebooks.shown import assert_shown
 
 pytestmark = pytest.mark.notebooks
 

@@ -13,6 +13,7 @@ from course_helpers.talk.checker.prober import Prober
 from course_helpers.talk.checker.questions import Call, ask_everything
 from course_helpers.talk.checker.session import Launch, Stopped
 from course_helpers.talk.command import Server, server_command
+from course_helpers.talk.env_file import PREFIXES
 
 __all__ = ["PATIENCE", "RULES", "STAGES", "Finding", "Report", "Rule", "check_server"]
 
@@ -29,8 +30,9 @@ async def check_server(server: Server, *, call: Call | None = None, patience: fl
         raise CourseError('call needs a tool\'s name and its arguments, such as ("hello", {"name": "Ada"}).')
     if not patience > 0:
         raise CourseError(f"patience is {patience}. Give a number of seconds above 0.")
-    # No host sets PYTHONUNBUFFERED, and it would hide a missing flush.
-    env = {name: value for name, value in os.environ.items() if name != "PYTHONUNBUFFERED"}
+    # No host sets PYTHONUNBUFFERED, and it would hide a missing flush. The model's key is not the server's.
+    withheld = ("PYTHONUNBUFFERED", *PREFIXES)
+    env = {name: value for name, value in os.environ.items() if not name.upper().startswith(withheld)}
     launch = Launch(server_command(server), env, patience, time.monotonic() + max(patience, PATIENCE) + 6)
     with ThreadPoolExecutor(1) as pool:  # leaving it waits until the thread has ended the server
         try:
