@@ -13,8 +13,8 @@ Nothing heavy is imported here, because `mcp` and `openai` take a second each to
 import sys
 
 if "ipykernel" in sys.modules:
-    from course_helpers.talk.approval import use_approver
-    from course_helpers.talk.kernel import prepare_kernel
+    from course_helpers.talk.lab.kernel import prepare_kernel
+    from course_helpers.talk.llm.approval import use_approver
 
     async def _approve_with_buttons(name: str, arguments: dict[str, object]) -> bool | None:
         from course_helpers.show.questions import approve

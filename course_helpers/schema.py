@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 from course_helpers.core.errors import CourseError
-from course_helpers.core.parameters import to_parameters
+from course_helpers.core.schemas.parameters import to_parameters
 
 if TYPE_CHECKING:
     from mcp.types import Tool

@@ -13,9 +13,9 @@ from mcp import Client
 
 from course_helpers.core.errors import CourseError
 from course_helpers.core.text import printable
-from course_helpers.talk.client import open_client
-from course_helpers.talk.command import Server
-from course_helpers.talk.transports import Process, Url
+from course_helpers.talk.connection.client import open_client
+from course_helpers.talk.connection.command import Server
+from course_helpers.talk.connection.transports import Process, Url
 
 
 @dataclass

@@ -12,8 +12,9 @@ from pathlib import Path
 
 import nbformat
 
-from course_helpers.talk import course, originals
-from course_helpers.talk.runner import Scratch
+from course_helpers.talk import course
+from course_helpers.talk.lab import originals
+from course_helpers.talk.lab.runner import Scratch
 from scripts import bench_connect, bench_raw
 
 # The least that a lesson can cost: import both libraries, start one SDK server and make one request.

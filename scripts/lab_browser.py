@@ -17,7 +17,7 @@ import psutil
 from playwright.sync_api import Page, sync_playwright
 
 from course_helpers.core.errors import CourseError
-from course_helpers.talk.runner import Scratch
+from course_helpers.talk.lab.runner import Scratch
 
 SECONDS = 180  # only ever waited out when something is broken
 BROWSERS = ("chromium", "chromium-browser", "google-chrome", "chrome")

@@ -6,9 +6,10 @@ import nbformat
 from nbformat import NotebookNode
 
 from course_helpers.core.errors import CourseError
-from course_helpers.talk import course, originals
-from course_helpers.talk.runner import run_lessons
-from course_helpers.talk.workspace import write_whole
+from course_helpers.talk import course
+from course_helpers.talk.lab import originals
+from course_helpers.talk.lab.runner import run_lessons
+from course_helpers.talk.lab.workspace import write_whole
 
 
 def store_outputs(name: str, run: NotebookNode) -> str:

@@ -11,9 +11,10 @@ import nbformat
 from nbformat import NotebookNode
 
 from course_helpers.core.errors import CourseError
-from course_helpers.talk import course, originals
-from course_helpers.talk.runner import Scratch, describe_cell, read_lesson
-from course_helpers.talk.workspace import write_whole
+from course_helpers.talk import course
+from course_helpers.talk.lab import originals
+from course_helpers.talk.lab.runner import Scratch, describe_cell, read_lesson
+from course_helpers.talk.lab.workspace import write_whole
 from scripts.deck import Cell, page_through
 from scripts.lab_browser import start_lab
 

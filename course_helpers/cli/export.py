@@ -7,7 +7,8 @@ from pathlib import Path
 import click
 
 from course_helpers.core.errors import CourseError
-from course_helpers.talk import course, originals
+from course_helpers.talk import course
+from course_helpers.talk.lab import originals
 
 RECORD = ".course-export.json"  # the files that the last export wrote, each with its fingerprint
 
@@ -28,7 +29,7 @@ def _pages() -> dict[str, bytes]:
     import nbformat
 
     from course_helpers.show.pages import make_pages
-    from course_helpers.talk.runner import run_lesson
+    from course_helpers.talk.lab.runner import run_lesson
 
     lessons = {name: nbformat.read(course.COURSE / name, 4) for name in originals.names(originals.LESSONS)}
     for name, lesson in lessons.items():
@@ -49,7 +50,7 @@ def _solutions() -> dict[str, bytes]:
     import nbformat
 
     from course_helpers.exercises import with_solutions
-    from course_helpers.talk.runner import read_lesson
+    from course_helpers.talk.lab.runner import read_lesson
 
     files = {name: originals.original(name) for name in originals.names()}
     for name in originals.names(originals.LESSONS):

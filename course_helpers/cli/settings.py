@@ -3,7 +3,7 @@
 import click
 
 from course_helpers.talk.course import COURSE, learner_folder
-from course_helpers.talk.env_file import find_env_file
+from course_helpers.talk.llm.env_file import find_env_file
 
 
 @click.command()

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from course_helpers.talk import jupyter, originals, workspace
+from course_helpers.talk.lab import jupyter, originals, workspace
 
 FOLDER = click.Path(path_type=Path)
 PASS_ON = {"ignore_unknown_options": True}

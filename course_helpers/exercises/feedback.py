@@ -9,7 +9,7 @@ from course_helpers.core.grading import Status, grade
 from course_helpers.exercises.catalog import LESSONS, exercises_of, find
 from course_helpers.show.display import show_python
 from course_helpers.show.view import line, stack, table
-from course_helpers.talk import progress as saved
+from course_helpers.talk.lab import progress as saved
 
 TONES: dict[Status, str] = {"passed": "good", "not yet": "warn", "not attempted": "title"}
 SIGNS: dict[Status, str] = {"passed": "✓", "not yet": "…", "not attempted": "○"}

@@ -10,9 +10,9 @@ from mcp.types import CallToolResult, ImageContent, TextContent
 
 from course_helpers.core.grading import Exercise, NotYet, expect
 from course_helpers.exercises.probes import compare, require_predictions, written
-from course_helpers.talk.client import open_client
+from course_helpers.talk.connection.client import open_client
+from course_helpers.talk.connection.transports import Process
 from course_helpers.talk.course import SERVERS
-from course_helpers.talk.transports import Process
 
 
 def garden() -> MCPServer:

@@ -18,9 +18,9 @@ from course_helpers.core.stub.script import Call, Request
 from course_helpers.core.wire import record
 from course_helpers.exercises.probes import compare, expect_number, require_predictions, tool_named, written
 from course_helpers.schema import to_openai_tools
-from course_helpers.talk.client import open_client
+from course_helpers.talk.connection.client import open_client
+from course_helpers.talk.connection.transports import Process
 from course_helpers.talk.course import SERVERS
-from course_helpers.talk.transports import Process
 
 COUNTS = {
     "tools/call requests to the server": "Each operation is one call.",

@@ -10,9 +10,9 @@ from mcp import Client
 from mcp.types import CallToolResult, TextContent, Tool
 
 from course_helpers.core.grading import NotAttempted, NotYet, expect
-from course_helpers.talk.client import open_client
+from course_helpers.talk.connection.client import open_client
+from course_helpers.talk.connection.transports import Process
 from course_helpers.talk.scratch import scratch_folder
-from course_helpers.talk.transports import Process
 
 EXCEPTION = re.compile(r"^(?!mcp\.)[\w.]+(?:Error|Exception)\b.*", re.MULTILINE)
 

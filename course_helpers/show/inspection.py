@@ -17,7 +17,7 @@ from course_helpers.show.form import Form
 from course_helpers.show.live import action, error_view, panel, present, put
 from course_helpers.show.results import address
 from course_helpers.show.view import line, stack, table
-from course_helpers.talk.listing import list_all
+from course_helpers.talk.connection.listing import list_all
 
 
 @dataclass(frozen=True)

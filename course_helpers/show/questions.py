@@ -12,8 +12,8 @@ from course_helpers.core.errors import CourseError
 from course_helpers.show.form import Form
 from course_helpers.show.live import Choice, error_view, panel, present, put
 from course_helpers.show.view import View, line, stack
-from course_helpers.talk.approval import describe_call
-from course_helpers.talk.kernel import someone_is_watching
+from course_helpers.talk.lab.kernel import someone_is_watching
+from course_helpers.talk.llm.approval import describe_call
 
 
 async def approve(name: str, arguments: dict[str, Any]) -> bool | None:

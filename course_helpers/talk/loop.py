@@ -8,13 +8,13 @@ from typing import Literal
 from mcp import Client
 
 from course_helpers.core.errors import CourseError
-from course_helpers.core.repairs import Message, ToolCall
-from course_helpers.core.results import encodable
+from course_helpers.core.llm.repairs import Message, ToolCall
+from course_helpers.core.llm.results import encodable
 from course_helpers.core.text import one_line, printable, shorten
-from course_helpers.talk.approval import Approver, allow_all, ask_user
-from course_helpers.talk.conversation import Conversation
+from course_helpers.talk.llm.approval import Approver, allow_all, ask_user
+from course_helpers.talk.llm.conversation import Conversation
+from course_helpers.talk.llm.toolbox import Offer, gather_tools
 from course_helpers.talk.models import Model, choose_model
-from course_helpers.talk.toolbox import Offer, gather_tools
 
 MAX_SHOWN = 2_000  # characters of a call or a result
 INTERRUPTED = "Error: interrupted before this call returned. It may or may not have run."

@@ -7,12 +7,12 @@ from typing import Any
 from openai import AsyncOpenAI
 
 from course_helpers.core.errors import CourseError
-from course_helpers.core.settings import STUB, Provider, choose_provider
+from course_helpers.core.llm.settings import STUB, Provider, choose_provider
 from course_helpers.core.stub.planner import next_move
 from course_helpers.core.stub.script import Call, Move, Player, play
-from course_helpers.talk.env_file import read_settings
-from course_helpers.talk.model_client import make_client
-from course_helpers.talk.stub_server import serve
+from course_helpers.talk.llm.env_file import read_settings
+from course_helpers.talk.llm.model_client import make_client
+from course_helpers.talk.llm.stub_server import serve
 
 __all__ = ["Call", "Model", "choose_model", "open_model", "scripted_model"]
 

@@ -16,8 +16,8 @@ from mcp.client.stdio import get_default_environment
 
 from course_helpers.core import diagnosis
 from course_helpers.core.errors import CourseError
-from course_helpers.talk.command import server_command
-from course_helpers.talk.guard import guarded, kill_guarded
+from course_helpers.talk.connection.command import server_command
+from course_helpers.talk.connection.guard import guarded, kill_guarded
 
 START_SECONDS = 30
 

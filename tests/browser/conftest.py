@@ -1,6 +1,6 @@
 import pytest
 
-from course_helpers.talk.runner import Scratch
+from course_helpers.talk.lab.runner import Scratch
 from scripts.lab_browser import start_lab
 
 

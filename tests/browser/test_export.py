@@ -6,7 +6,8 @@ from urllib.parse import urldefrag
 import nbformat
 import pytest
 
-from course_helpers.talk import course, originals
+from course_helpers.talk import course
+from course_helpers.talk.lab import originals
 from scripts.lab_browser import open_page
 
 pytestmark = pytest.mark.browser

@@ -4,8 +4,8 @@ import nbformat
 import pytest
 from nbformat.v4 import new_code_cell, new_markdown_cell
 
-from course_helpers.talk import originals
-from course_helpers.talk.runner import describe_cell, read_lesson
+from course_helpers.talk.lab import originals
+from course_helpers.talk.lab.runner import describe_cell, read_lesson
 from scripts.deck import page_through
 from scripts.lab_browser import start_lab
 from scripts.slide_breaks import mark_slides

@@ -8,7 +8,7 @@ from nbformat.v4 import new_code_cell, new_notebook
 from playwright.sync_api import expect
 
 from course_helpers.talk.course import COURSE
-from course_helpers.talk.runner import read_lesson
+from course_helpers.talk.lab.runner import read_lesson
 
 pytestmark = pytest.mark.browser
 

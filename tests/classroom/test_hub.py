@@ -16,7 +16,8 @@ import httpx2
 import psutil
 import pytest
 
-from course_helpers.talk import course, originals
+from course_helpers.talk import course
+from course_helpers.talk.lab import originals
 from scripts.lab_browser import stop
 from tests.jupyter_api import SECONDS, run_cells
 

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from course_helpers.talk.command import server_command
+from course_helpers.talk.connection.command import server_command
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,8 @@ from click.testing import CliRunner
 
 from course_helpers.cli import main
 from course_helpers.core.errors import CourseError
-from course_helpers.talk import doctor, models, workspace
+from course_helpers.talk import models
+from course_helpers.talk.lab import doctor, workspace
 
 KEY = "not-a-real-key-4f9a"
 

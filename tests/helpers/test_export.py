@@ -8,8 +8,8 @@ from nbformat.v4 import new_markdown_cell, new_notebook
 from course_helpers.cli import export, main
 from course_helpers.exercises import with_solutions
 from course_helpers.show.pages import make_pages
-from course_helpers.talk import originals, workspace
-from course_helpers.talk.runner import read_lesson
+from course_helpers.talk.lab import originals, workspace
+from course_helpers.talk.lab.runner import read_lesson
 
 LESSON = "notebooks/03_llm_client.ipynb"
 

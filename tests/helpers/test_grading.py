@@ -10,7 +10,7 @@ from course_helpers.core.errors import CourseError
 from course_helpers.core.grading import Exercise, grade
 from course_helpers.exercises import check, hint, progress
 from course_helpers.exercises.catalog import find
-from course_helpers.talk import progress as saved
+from course_helpers.talk.lab import progress as saved
 
 pytestmark = pytest.mark.anyio
 

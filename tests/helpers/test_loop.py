@@ -11,10 +11,10 @@ from mcp.server import MCPServer, Server
 from mcp.server.mcpserver.exceptions import ToolError
 
 from course_helpers.core.errors import CourseError
-from course_helpers.core.repairs import repair_reply
-from course_helpers.core.results import MAX_RESULT, result_text
+from course_helpers.core.llm.repairs import repair_reply
+from course_helpers.core.llm.results import MAX_RESULT, result_text
 from course_helpers.core.stub.rules import check_request
-from course_helpers.talk import approval
+from course_helpers.talk.llm import approval
 from course_helpers.talk.loop import ask
 from course_helpers.talk.models import Call, scripted_model
 from tests.helpers.fake_provider import configure, fails, fake_provider, says

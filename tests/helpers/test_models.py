@@ -5,8 +5,8 @@ import pytest
 
 from course_helpers.core import wire
 from course_helpers.core.errors import CourseError
-from course_helpers.core.settings import choose_provider
-from course_helpers.talk.env_file import read_settings
+from course_helpers.core.llm.settings import choose_provider
+from course_helpers.talk.llm.env_file import read_settings
 from course_helpers.talk.models import choose_model, open_model
 from tests.helpers.fake_provider import configure, fails, fake_provider, says
 

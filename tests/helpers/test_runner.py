@@ -8,7 +8,8 @@ from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_outp
 
 from course_helpers.core.errors import CourseError
 from course_helpers.core.tidy import tidy
-from course_helpers.talk import course, runner
+from course_helpers.talk import course
+from course_helpers.talk.lab import runner
 from scripts import refresh_notebooks
 from tests.notebooks.running import run_notebook, stale_outputs
 

@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 
 from course_helpers.cli import main
 from course_helpers.core.errors import CourseError
-from course_helpers.core.settings import choose_provider
+from course_helpers.core.llm.settings import choose_provider
 from course_helpers.talk.course import COURSE
-from course_helpers.talk.env_file import read_settings
+from course_helpers.talk.llm.env_file import read_settings
 from tests.helpers.fake_provider import configure
 
 KEY = "madeupkey0123456789"

@@ -12,7 +12,7 @@ import pytest
 from jupyter_client.manager import start_new_kernel
 
 from course_helpers.talk.course import SERVERS
-from course_helpers.talk.runner import COLOUR, KERNEL, Scratch
+from course_helpers.talk.lab.runner import COLOUR, KERNEL, Scratch
 
 TROUBLED = Path(__file__).with_name("troubled_server.py")
 PATIENCE = 120  # waited out only when something is broken

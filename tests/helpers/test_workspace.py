@@ -8,7 +8,8 @@ from click.testing import CliRunner
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_output
 
 from course_helpers.cli import main
-from course_helpers.talk import course, jupyter, workspace
+from course_helpers.talk import course
+from course_helpers.talk.lab import jupyter, workspace
 
 LESSON = "notebooks/03_llm_client.ipynb"
 SERVER = "servers/calculator.py"

@@ -9,7 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from course_helpers.talk import course, originals
+from course_helpers.talk import course
+from course_helpers.talk.lab import originals
 from scripts.lab_browser import serve
 from tests.jupyter_api import run_cells
 

@@ -165,7 +165,11 @@ ANSWERS = {
     "09.old": [("raise ToolError", "raise ToolErr", "NameError: name 'ToolErr'")],
     "09.sum": [("(a: float, b: float) -> float", "(a: int, b: int) -> int", "may have decimals")],
     "09.raw": [
-        ('    if "id" not in message:\n        continue\n', '    message.setdefault("id", None)\n', "Not yet")
+        (
+            '    if "id" not in message:\n        continue\n',
+            '    message.setdefault("id", None)\n',
+            "the checker",
+        )
     ],
     "09.notes-tools": [("ToolAnnotations(read_only_hint=True)", "None", "Declare search_notes read-only")],
     "09.notes-store": [

@@ -7,8 +7,8 @@ import pytest
 from nbformat.v4 import new_code_cell, new_notebook
 
 from course_helpers.exercises.catalog import find
-from course_helpers.talk import originals
-from course_helpers.talk.runner import read_lesson
+from course_helpers.talk.lab import originals
+from course_helpers.talk.lab.runner import read_lesson
 from tests.notebooks.answers import ANSWERS, PASSED
 from tests.notebooks.running import run_notebook
 from tests.notebooks.shown import text_of

@@ -4,7 +4,8 @@ from pathlib import Path
 import nbformat
 import pytest
 
-from course_helpers.talk import course, originals
+from course_helpers.talk import course
+from course_helpers.talk.lab import originals
 from tests.notebooks.running import run_notebook, stale_outputs
 from tests.notebooks.shown import assert_shown
 

@@ -5,9 +5,9 @@ import json
 import pytest
 from nbformat.v4 import new_code_cell
 
-from course_helpers.talk.env_file import read_settings
+from course_helpers.talk.lab.runner import read_lesson
+from course_helpers.talk.llm.env_file import read_settings
 from course_helpers.talk.models import choose_model
-from course_helpers.talk.runner import read_lesson
 from tests.helpers.fake_provider import fake_provider, says
 from tests.notebooks.running import run_notebook
 from tests.notebooks.shown import assert_shown, text_of

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from course_helpers.core.responses import Item, to_tool_call
-from course_helpers.core.results import text_of
+from course_helpers.core.llm.responses import Item, to_tool_call
+from course_helpers.core.llm.results import text_of
 from course_helpers.core.stub.rules import check_request, require
 from course_helpers.core.stub.script import Player, Request, as_choice
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from course_helpers.core.references import Schema, inline_references
+from course_helpers.core.schemas.references import Schema, inline_references
 from course_helpers.core.stub.words import Token, to_number, words_in
 
 KINDS = {"number": "number", "integer": "number", "string": "text", None: "any"}

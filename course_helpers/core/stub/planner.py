@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from course_helpers.core.results import text_of
+from course_helpers.core.llm.results import text_of
 from course_helpers.core.stub.arguments import to_arguments
 from course_helpers.core.stub.matching import best_match
 from course_helpers.core.stub.script import Call, Request

@@ -5,9 +5,9 @@ from typing import Any
 from jsonschema import Draft202012Validator, SchemaError
 from jsonschema.validators import validator_for
 
-from course_helpers.core.parameters import REFUSED_AT_ROOT, is_array
-from course_helpers.core.references import Schema, look_up, map_subschemas, resolver_for
-from course_helpers.core.repairs import MAX_CALL_ID
+from course_helpers.core.llm.repairs import MAX_CALL_ID
+from course_helpers.core.schemas.parameters import REFUSED_AT_ROOT, is_array
+from course_helpers.core.schemas.references import Schema, look_up, map_subschemas, resolver_for
 from course_helpers.schema import MAX_TOOLS, legal_name
 
 ROLES = ("system", "developer", "user", "assistant", "tool")

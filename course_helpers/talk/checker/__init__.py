@@ -12,8 +12,8 @@ from course_helpers.core.errors import CourseError
 from course_helpers.talk.checker.prober import Prober
 from course_helpers.talk.checker.questions import Call, ask_everything
 from course_helpers.talk.checker.session import Launch, Stopped
-from course_helpers.talk.command import Server, server_command
-from course_helpers.talk.env_file import PREFIXES
+from course_helpers.talk.connection.command import Server, server_command
+from course_helpers.talk.llm.env_file import PREFIXES
 
 __all__ = ["PATIENCE", "RULES", "STAGES", "Finding", "Report", "Rule", "check_server"]
 

@@ -9,7 +9,7 @@ from course_helpers.core import host_config
 from course_helpers.core.errors import CourseError
 from course_helpers.core.host_config import Json, Refusal
 from course_helpers.core.text import printable
-from course_helpers.talk.command import Server, server_command
+from course_helpers.talk.connection.command import Server, server_command
 from course_helpers.talk.course import SERVERS
 from course_helpers.talk.hosts import files, launch, lmstudio
 from course_helpers.talk.hosts.places import HOSTS, Folder, absolute, config_path, host_named, is_installed

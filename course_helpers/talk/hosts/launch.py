@@ -12,7 +12,7 @@ from course_helpers.core.host_config import MARK
 from course_helpers.talk.checker.prober import Prober
 from course_helpers.talk.checker.questions import discover, initialize
 from course_helpers.talk.checker.session import Launch
-from course_helpers.talk.command import Server, server_command
+from course_helpers.talk.connection.command import Server, server_command
 from course_helpers.talk.hosts.places import Folder, absolute
 
 RAW_SERVER = "hello_raw.py"

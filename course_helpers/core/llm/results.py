@@ -3,7 +3,7 @@
 import json
 from typing import TYPE_CHECKING, Any
 
-from course_helpers.core.failures import parse_body
+from course_helpers.core.llm.failures import parse_body
 from course_helpers.core.text import shorten
 
 if TYPE_CHECKING:

@@ -8,7 +8,8 @@ from importlib import metadata
 from pathlib import Path
 
 from course_helpers.core.errors import CourseError
-from course_helpers.talk import course, jupyter
+from course_helpers.talk import course
+from course_helpers.talk.lab import jupyter
 
 REINSTALL = "Install the course again: delete .venv and run `make lab`, or repeat your pip or conda command."
 HEADLINE = ("mcp-notebook-course", "mcp", "openai", "jupyterlab", "ipykernel", "ipywidgets")
@@ -43,7 +44,7 @@ def kernel() -> str:
     from nbclient.exceptions import CellExecutionError
     from nbformat.v4 import new_code_cell, new_notebook
 
-    from course_helpers.talk.runner import KERNEL
+    from course_helpers.talk.lab.runner import KERNEL
 
     elsewhere = KernelSpecManager().get_kernel_spec("python3").argv[0]
     os.environ.update(jupyter.environment())

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from course_helpers.core.references import Schema, inline_references, map_subschemas
+from course_helpers.core.schemas.references import Schema, inline_references, map_subschemas
 
 REFUSED_AT_ROOT = ("allOf", "anyOf", "oneOf", "enum", "not")
 # These depend on the keywords beside them, so they would mean something else in another schema.

@@ -6,7 +6,7 @@ import re
 from typing import Any
 
 from course_helpers.core.errors import CourseError
-from course_helpers.core.settings import Provider, is_loopback
+from course_helpers.core.llm.settings import Provider, is_loopback
 from course_helpers.core.text import one_line
 
 MAX_QUOTE = 400  # characters

@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from course_helpers.core.errors import CourseError
-from course_helpers.talk import course, originals
+from course_helpers.talk import course
+from course_helpers.talk.lab import originals
 
 RECORD = ".course/workspace.json"
 FORMAT = 1

@@ -19,9 +19,9 @@ from mcp.client.streamable_http import streamable_http_client
 from course_helpers.core import diagnosis
 from course_helpers.core.errors import CourseError
 from course_helpers.core.text import one_line
-from course_helpers.talk.command import Server, server_command
-from course_helpers.talk.guard import guarded
-from course_helpers.talk.tap import tapped
+from course_helpers.talk.connection.command import Server, server_command
+from course_helpers.talk.connection.guard import guarded
+from course_helpers.talk.connection.tap import tapped
 
 LOG_BYTES = 64_000
 

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from course_helpers.core.repairs import Message
-from course_helpers.core.results import text_of
+from course_helpers.core.llm.repairs import Message
+from course_helpers.core.llm.results import text_of
 
 Item = dict[str, Any]
 

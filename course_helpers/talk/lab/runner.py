@@ -20,7 +20,8 @@ from traitlets.config import Config
 from course_helpers.core.errors import CourseError
 from course_helpers.core.text import one_line
 from course_helpers.core.tidy import tidy
-from course_helpers.talk import course, jupyter, originals, workspace
+from course_helpers.talk import course
+from course_helpers.talk.lab import jupyter, originals, workspace
 
 CELL_SECONDS = 180
 FAILURES = (CellExecutionError, CellTimeoutError, DeadKernelError)

@@ -4,9 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
-from course_helpers.core import responses
-from course_helpers.core.failures import NeedsResponsesAPI
-from course_helpers.core.repairs import Message, Reply, repair_reply
+from course_helpers.core.llm import responses
+from course_helpers.core.llm.failures import NeedsResponsesAPI
+from course_helpers.core.llm.repairs import Message, Reply, repair_reply
 from course_helpers.talk.models import Model
 
 

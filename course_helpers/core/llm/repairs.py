@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from course_helpers.core.errors import CourseError
-from course_helpers.core.results import encodable, text_of
+from course_helpers.core.llm.results import encodable, text_of
 from course_helpers.core.text import printable, shorten
 from course_helpers.schema import legal_name
 

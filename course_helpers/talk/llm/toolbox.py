@@ -9,10 +9,10 @@ from mcp import Client, MCPError
 from mcp.types import Tool
 
 from course_helpers.core.errors import CourseError, unwrap
-from course_helpers.core.results import MAX_RESULT, encodable, result_text
+from course_helpers.core.llm.results import MAX_RESULT, encodable, result_text
 from course_helpers.core.text import one_line, shorten
 from course_helpers.schema import legal_name, to_openai_tools
-from course_helpers.talk.listing import list_all
+from course_helpers.talk.connection.listing import list_all
 
 MAX_PREFIX = 24
 

@@ -8,8 +8,8 @@ import httpx2
 import openai
 
 from course_helpers.core import wire
-from course_helpers.core.failures import hide_key, is_model_reply, parse_body, refused, unreachable
-from course_helpers.core.settings import Provider, is_loopback
+from course_helpers.core.llm.failures import hide_key, is_model_reply, parse_body, refused, unreachable
+from course_helpers.core.llm.settings import Provider, is_loopback
 
 TIMEOUT = httpx2.Timeout(300, connect=10)  # a local model may have to load first
 

@@ -12,8 +12,8 @@ from mcp.shared.exceptions import ConnectionClosedError, RequestTimeoutError
 
 from course_helpers.core.errors import CourseError, unwrap
 from course_helpers.core.text import one_line
-from course_helpers.talk.kernel import CLOSED_CLIENT
-from course_helpers.talk.transports import Process, Url
+from course_helpers.talk.connection.transports import Process, Url
+from course_helpers.talk.lab.kernel import CLOSED_CLIENT
 
 
 @asynccontextmanager

@@ -8,7 +8,7 @@ from http.server import BaseHTTPRequestHandler
 from socketserver import ThreadingTCPServer
 from typing import Any
 
-from course_helpers.core.failures import parse_body
+from course_helpers.core.llm.failures import parse_body
 from course_helpers.core.stub import apis
 from course_helpers.core.stub.rules import Refusal, require
 from course_helpers.core.stub.script import Player

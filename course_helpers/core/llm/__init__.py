@@ -1,0 +1,1 @@
+"""Settings, and the shapes and repairs of what goes to a model and comes back."""

@@ -1,0 +1,1 @@
+"""The JSON Schema work behind `course_helpers.schema`."""

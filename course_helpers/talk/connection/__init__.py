@@ -1,0 +1,1 @@
+"""The parts of `course_helpers.stdio.connect`. Start with `client.py`."""

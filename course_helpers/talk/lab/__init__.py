@@ -1,0 +1,1 @@
+"""Where lessons run: the workspace, JupyterLab and the kernel."""

@@ -1,0 +1,1 @@
+"""The parts of `talk.models` and `talk.loop`."""
