@@ -25,7 +25,7 @@ test:
 	@$(MAKE) --no-print-directory test-notebooks ARGS=
 
 test-notebooks:
-	$(DEV) pytest tests/notebooks -m notebooks -n $(WORKERS) --dist worksteal --tb=short $(ARGS)
+	$(DEV) pytest tests/notebooks/test_lessons.py -m notebooks -n $(WORKERS) --maxschedchunk 1 --tb=short $(ARGS)
 
 test-browser:
 	$(DEV) pytest -m browser -n $(WORKERS) --dist worksteal $(ARGS)

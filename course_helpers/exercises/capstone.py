@@ -19,6 +19,10 @@ AWKWARD = ["it's 100% café", "x'); DROP TABLE notes; --", 'say "hi"']
 def _copy(script: Path) -> Path:
     if not Path(script).is_file():
         raise CourseError(f"There is no file {script}. Run the cell that creates it.")
+    if b"def " not in Path(script).read_bytes():
+        raise NotAttempted(
+            f"{Path(script).name} defines no function so far. If you wrote one, save the file."
+        )
     return Path(shutil.copy(script, scratch_folder()))
 
 

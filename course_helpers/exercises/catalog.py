@@ -3,11 +3,13 @@
 import copy
 import importlib
 from pathlib import Path
-
-from nbformat import NotebookNode
+from typing import TYPE_CHECKING
 
 from course_helpers.core.errors import CourseError
 from course_helpers.core.grading import Exercise
+
+if TYPE_CHECKING:  # it takes over a second to load
+    from nbformat import NotebookNode
 
 LESSONS = sorted(path.stem.removeprefix("lesson") for path in Path(__file__).parent.glob("lesson*.py"))
 
@@ -28,7 +30,7 @@ def find(name: str) -> Exercise:
     return known[f"{lesson}.{word}"]
 
 
-def with_solutions(notebook: NotebookNode) -> NotebookNode:
+def with_solutions(notebook: "NotebookNode") -> "NotebookNode":
     """A copy of a lesson in which each starter is replaced by its solution."""
     solved = copy.deepcopy(notebook)
     for cell in solved.cells:

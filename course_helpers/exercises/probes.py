@@ -38,7 +38,7 @@ def text_of(result: CallToolResult) -> str:
 def written(value: Any, function: str) -> Any:
     """`value`, unless it is the None that a starter's empty function returns."""
     if value is None:
-        raise NotAttempted(f"{function} returns nothing so far. Printing is not returning.")
+        raise NotAttempted(f"{function} returns nothing so far. It needs a return.")
     return value
 
 

@@ -31,6 +31,7 @@ def cell_with(lab, code):
             const notebook = jupyterapp.shell.currentWidget.content;
             notebook.activeCellIndex = index;
             await notebook.scrollToItem(index, 'start');
+            notebook.activeCell.node.scrollIntoView();
         }""",
         index,
     )

@@ -74,7 +74,7 @@ SHOWN = {
         "Hello, LM Studio!",
         '<- {"jsonrpc":"2.0","method":"notifications/initialized"}',
         '"type": "stdio"',
-        "'calculator']\nAfter:  ['weather', 'hello_raw']",
+        "'spare']\nAfter:  ['weather', 'hello_raw']",
     ],
     "06_streamable_http": [
         '{"result": 5.0}',

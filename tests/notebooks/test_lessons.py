@@ -12,7 +12,8 @@ from tests.notebooks.shown import assert_shown
 pytestmark = pytest.mark.notebooks
 
 
-@pytest.mark.parametrize("name", originals.names(originals.LESSONS), ids=lambda name: Path(name).stem)
+# The later lessons take longest. Started first, they leave no core idle at the end.
+@pytest.mark.parametrize("name", originals.names(originals.LESSONS)[::-1], ids=lambda name: Path(name).stem)
 def test_lesson(name, tmp_path):
     stored = nbformat.read(course.COURSE / name, as_version=4)
     run = run_notebook(stored, tmp_path, name)

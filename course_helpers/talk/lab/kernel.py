@@ -25,6 +25,9 @@ def prepare_kernel() -> None:
         shell.set_custom_exc((Exception, BaseExceptionGroup, asyncio.CancelledError), _show_error)
         logging.getLogger("mcp.server.mcpserver.server").addFilter(_shorten_crash)
         _acknowledge_widgets(shell)
+        # jsonschema loads this parser if it can, for a format that MCP never checks. That would freeze
+        # the first tool call of every lesson for over a second.
+        sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]
         with suppress(RuntimeError):  # imported from a thread that has no loop
             _heartbeat(asyncio.get_running_loop())
 

@@ -37,6 +37,7 @@ SETTINGS = (
 )
 KERNEL: dict[str, Any] = {
     "kernel_name": "python3",
+    "shutdown_kernel": "immediate",  # its folders are thrown away, and its servers end with it
     "config": Config(KernelManager=Config(transport_encryption="auto")),
     # With no descriptor behind stderr, as on Windows and Colab, a lesson that needs one fails here too.
     "extra_arguments": ["--IPKernelApp.capture_fd_output=False", "--HistoryManager.enabled=False"],
