@@ -24,6 +24,8 @@ c.Spawner.default_url = "/lab/tree/notebooks/00_start_here.ipynb"
 
 # Kernels use sockets in that private folder. With ports, two that start together can choose the same one.
 c.Spawner.args = ["--KernelManager.transport=ipc"]
+# A login shell would reset PATH, and lose `mcp-course`.
+c.Spawner.args += ["--ServerApp.terminado_settings={'shell_command': ['/bin/bash']}"]
 
 # A whole class logs in during the same minute.
 c.Spawner.http_timeout = c.Spawner.start_timeout = 180

@@ -160,6 +160,7 @@ def test_a_server_that_does_not_start_gets_a_short_explanation(kernel, tmp_path,
         ("nope.py", "no file nope.py"),
         ("no-such-program --stdio", "no program"),
         ("", "No server"),
+        (7, "of type int"),
         ("a 'b", "quote"),
     ],
 )

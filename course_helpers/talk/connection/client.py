@@ -35,7 +35,10 @@ async def open_client(
             raise CourseError(server.stopped(during) if closed else server.silent(during, timeout)) from None
 
     options["middleware"] = [explain, *options.get("middleware", [])]
-    client = Client(server.transport(), read_timeout_seconds=timeout, **options)
+    try:
+        client = Client(server.transport(), **{"read_timeout_seconds": timeout, **options})
+    except (TypeError, ValueError) as error:
+        raise CourseError(f"{error}\nSee help(connect) for the options.") from None
     try:
         with anyio.fail_after(start_timeout) as starting:
             async with client:

@@ -38,6 +38,11 @@ def server_command(server: Server) -> list[str]:
 def _words(server: Server) -> list[str]:
     if isinstance(server, Path):
         return [str(server)]
+    if not isinstance(server, Sequence):
+        raise CourseError(
+            f"A path or a command is needed here, and this is of type {type(server).__name__}.\n"
+            "For a server made in a cell, use `async with Client(server)`, as lesson 01 does."
+        )
     if not isinstance(server, str):
         return [str(word) for word in server]
     if os.path.isfile(os.path.expanduser(server.strip())):  # a path may hold spaces
