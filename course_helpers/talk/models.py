@@ -28,10 +28,6 @@ class Model:
         return self.provider.model
 
     @property
-    def is_stub(self) -> bool:
-        return self.provider.kind == "stub"
-
-    @property
     def options(self) -> dict[str, Any]:
         """Extra keyword arguments for `chat.completions.create`."""
         effort = self.provider.reasoning_effort

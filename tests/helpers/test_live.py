@@ -12,7 +12,7 @@ pytestmark = pytest.mark.live
 
 
 def test_the_configured_model_adds_with_the_calculator():
-    assert not choose_model().is_stub, "No model is configured: see docs/models.md."
+    assert choose_model().provider.kind != "stub", "No model is configured: see docs/models.md."
     result = CliRunner().invoke(main, ["ask", "What is the sum of 3 and 2?"], catch_exceptions=False)
     print(result.output)
     assert result.exit_code == 0 and "Calling tool: add" in result.stdout

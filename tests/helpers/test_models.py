@@ -34,7 +34,7 @@ def azure(monkeypatch, url):
 
 async def test_the_stub_says_what_it_is_and_repeats_itself():
     model = choose_model()
-    assert model.is_stub and "stub" in repr(model) and "no real model" in str(model)
+    assert model.provider.kind == "stub" and "stub" in repr(model) and "no real model" in str(model)
     first, second = await by_hand(model), await by_hand(choose_model())
     assert first == second and first.choices[0].message.content.startswith("[stub] ")
     assert model.client.base_url == choose_model().client.base_url
@@ -49,7 +49,7 @@ async def test_azure_gets_one_request_with_its_key_and_deployment(monkeypatch):
     assert request.path == "/openai/v1/chat/completions"
     assert request.headers["Authorization"] == f"Bearer {KEY}"
     assert request.body == {"model": "gpt-5.1", "messages": HELLO, "reasoning_effort": "none"}
-    assert repr(model) == "Model: gpt-5.1 (Microsoft Foundry)" and not model.is_stub
+    assert repr(model) == "Model: gpt-5.1 (Microsoft Foundry)" and model.provider.kind == "azure"
     assert list(record.messages) == [
         wire.Message("gpt-5.1", True, request.body, is_model=True),
         wire.Message("gpt-5.1", False, says("hi")[1], is_model=True),

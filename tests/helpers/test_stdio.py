@@ -179,6 +179,15 @@ def test_a_mistake_inside_async_with_shows_as_itself(kernel):
     assert re.search(r"----> 1 1 ?/ ?0", kernel.run("1 / 0"))  # other errors are left as they were
 
 
+def test_a_client_opened_by_hand_is_told_what_to_do(kernel):
+    kernel.run(
+        "import sys, mcp\nlaunch = mcp.StdioServerParameters(command=sys.executable, args=['-c', '1/0'])"
+    )
+    shown = kernel.run("async with mcp.Client(mcp.stdio_client(launch, open('log', 'w'))): pass")
+    assert "errlog" in shown and len(shown.splitlines()) == 2
+    assert kernel.run("async with mcp.Client(launch): pass").endswith("as lesson 02 does, or connect().")
+
+
 def test_a_huge_result_and_a_flood_are_shortened(kernel):
     kernel.run("from course_helpers.show import show\nc = await connect(TROUBLED)")
     shown = kernel.run("with record() as wire: result = await c.call_tool('huge', {})\nshow(result, wire)")

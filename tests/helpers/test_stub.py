@@ -109,7 +109,7 @@ async def test_scripts_coexist_whatever_the_settings_and_then_run_out(monkeypatc
     monkeypatch.setenv("COURSE_LLM", "half set up")
     first = scripted_model(["one", lambda request: request["messages"][0]["content"].upper()])
     second = scripted_model([[Call("a", {"x": 1}), Call("b", "{")]])
-    assert first.is_stub and "scripted" in repr(first)
+    assert first.provider.kind == "stub" and "scripted" in repr(first)
     assert (await chat(first)).content == "one"
     sent = [(call.id, call.function.arguments) for call in (await chat(second)).tool_calls]
     assert sent == [("call_1", '{"x": 1}'), ("call_2", "{")]

@@ -60,7 +60,7 @@ def test_a_wrong_sum_fails_the_lesson(tmp_path):
 
 @pytest.mark.live
 def test_lesson_03_on_the_configured_model(monkeypatch, tmp_path):
-    assert not choose_model().is_stub, "No model is configured: see docs/models.md."
+    assert choose_model().provider.kind != "stub", "No model is configured: see docs/models.md."
     run = run_notebook(lesson_03(monkeypatch, dict(read_settings())), tmp_path, "03_llm_client")
     shown = "".join(map(text_of, run.cells))
     print(shown)

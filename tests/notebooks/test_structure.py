@@ -7,9 +7,10 @@ import pytest
 
 from course_helpers.core.source import symbols
 from course_helpers.exercises.catalog import LESSONS, exercises_of
-from course_helpers.talk.course import COURSE, NOTEBOOKS, SERVERS
+from course_helpers.talk.course import COURSE, SERVERS
 from tests.notebooks.answers import ANSWERS, PASSED
 
+NOTEBOOKS = COURSE / "notebooks"
 each_lesson = pytest.mark.parametrize("path", sorted(NOTEBOOKS.glob("*.ipynb")), ids=lambda path: path.stem)
 
 

@@ -37,8 +37,8 @@ async def open_client(
     options["middleware"] = [explain, *options.get("middleware", [])]
     try:
         client = Client(server.transport(), **{"read_timeout_seconds": timeout, **options})
-    except (TypeError, ValueError) as error:
-        raise CourseError(f"{error}\nSee help(connect) for the options.") from None
+    except (TypeError, ValueError) as bad_option:
+        raise CourseError(f"{bad_option}\nSee help(connect) for the options.") from None
     try:
         with anyio.fail_after(start_timeout) as starting:
             async with client:

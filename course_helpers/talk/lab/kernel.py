@@ -1,6 +1,7 @@
 """Repairs to a Jupyter kernel, made when `course_helpers` is imported: interrupts, widgets and errors."""
 
 import asyncio
+import io
 import logging
 import sys
 from contextlib import suppress
@@ -13,6 +14,10 @@ from course_helpers.core.text import printable, shorten
 CLOSED_CLIENT = (
     "This client is closed: its `async with` block ended, or its server was disconnected or connected anew.\n"
     "Use the newest client, or run the cell that connects again."
+)
+NO_DESCRIPTOR = (
+    "UnsupportedOperation: fileno. This kernel's stderr is not a real file, so a server cannot inherit it.\n"
+    "Use stdio_client(parameters, errlog=an_open_file), as lesson 02 does, or connect()."
 )
 CLOSED_CONNECTION = (
     "The server stopped, and the reason is in its stderr.\n"
@@ -99,6 +104,8 @@ def _advice(error: BaseException) -> str:
         return "Interrupted. Connections made with connect() are still open."
     if isinstance(error, RuntimeError) and "Client must be used within" in str(error):
         return CLOSED_CLIENT
+    if isinstance(error, io.UnsupportedOperation) and str(error) == "fileno":
+        return NO_DESCRIPTOR
     if type(error).__name__ == "ConnectionClosedError" and _is_protocol_error(error):
         return f"{printable(shorten(str(error), 500))}. {CLOSED_CONNECTION}"
     return ""
