@@ -19,7 +19,8 @@ from scripts.deck import Cell, page_through
 from scripts.lab_browser import start_lab
 
 SCREEN = 700  # 720 pixels, less the notebook's padding
-ROOM = SCREEN - 25  # a line is spared, since a path or a font may differ on the day
+ROOM = SCREEN - 25  # a line is spared, since a font may differ on the day
+LONGER_PATHS = 100  # spared too for an output with paths, which wrap where the course is in a deep folder
 LEAD_IN = 200  # a paragraph up to this height belongs with the code that follows it
 BARE_HEADING = 80
 

@@ -1,3 +1,4 @@
+import tempfile
 from pathlib import Path
 
 import nbformat
@@ -5,7 +6,7 @@ import pytest
 from nbformat.v4 import new_code_cell, new_markdown_cell
 
 from course_helpers.talk.lab import originals
-from course_helpers.talk.lab.runner import describe_cell, read_lesson
+from course_helpers.talk.lab.runner import Scratch, describe_cell, read_lesson
 from scripts.deck import page_through
 from scripts.lab_browser import start_lab
 from scripts.slide_breaks import mark_slides
@@ -14,6 +15,13 @@ pytestmark = pytest.mark.browser
 
 LESSONS = originals.names(originals.LESSONS)
 SIZE = "selector => parseFloat(getComputedStyle(document.querySelector(selector)).fontSize)"
+
+
+@pytest.fixture
+def scratch():
+    """Lessons print their temp folder, and pytest's is several times longer than a learner's."""
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as root:
+        yield Scratch.make(Path(root))
 
 
 def faults_of(name, lesson, slides):
