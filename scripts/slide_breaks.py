@@ -68,6 +68,8 @@ def break_lesson(name: str) -> list[str]:
         raise CourseError("It was edited while it was measured, so it is left as it is. Run this again.")
     # A widget grows when it is used, so most of its slide is left to it.
     heights = [max(cell.height, ROOM - LEAD_IN) if cell.has_widget else cell.height for cell in cells]
+    for index, cell in enumerate(stored.cells):
+        heights[index] += LONGER_PATHS if re.search("/path/to/|/tmp/", str(cell.get("outputs"))) else 0
     starts = slide_starts(stored.cells, heights)
     mark_slides(stored, starts)
     write_whole(course.COURSE / name, f"{nbformat.writes(stored)}\n".encode())

@@ -30,8 +30,8 @@ async def check_server(server: Server, *, call: Call | None = None, patience: fl
         raise CourseError('call needs a tool\'s name and its arguments, such as ("hello", {"name": "Ada"}).')
     if not patience > 0:
         raise CourseError(f"patience is {patience}. Give a number of seconds above 0.")
-    # No host sets PYTHONUNBUFFERED, and it would hide a missing flush. The model's key is not the server's.
-    withheld = ("PYTHONUNBUFFERED", *PREFIXES)
+    # The first would hide a missing flush. A kernel sets the second, which puts colour codes in tracebacks.
+    withheld = ("PYTHONUNBUFFERED", "FORCE_COLOR", *PREFIXES)  # and the model's key is not for the server
     env = {name: value for name, value in os.environ.items() if not name.upper().startswith(withheld)}
     launch = Launch(server_command(server), env, patience, time.monotonic() + max(patience, PATIENCE) + 6)
     with ThreadPoolExecutor(1) as pool:  # leaving it waits until the thread has ended the server
