@@ -1,6 +1,7 @@
 """Layer 4: the `mcp-course` command. Each subcommand's module is imported only when it runs."""
 
 import importlib
+import io
 import sys
 from typing import Any
 
@@ -36,6 +37,8 @@ class Commands(click.Group):
         return command
 
     def invoke(self, ctx: click.Context) -> Any:
+        if isinstance(sys.stdout, io.TextIOWrapper):  # a pipe on Windows cannot encode every name or reply
+            sys.stdout.reconfigure(errors="backslashreplace")
         try:
             return super().invoke(ctx)
         except Exception as raised:

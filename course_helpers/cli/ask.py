@@ -1,8 +1,6 @@
 """`mcp-course ask`: lesson 03 as a program."""
 
 import asyncio
-import io
-import sys
 from contextlib import AsyncExitStack
 
 import click
@@ -37,8 +35,6 @@ def ask(question: str, servers: tuple[str, ...], yes: bool, max_turns: int, time
     from course_helpers.talk import loop
     from course_helpers.talk.models import choose_model
 
-    if isinstance(sys.stdout, io.TextIOWrapper):  # a pipe on Windows cannot encode all that a model writes
-        sys.stdout.reconfigure(errors="backslashreplace")
     model = choose_model()
 
     async def run() -> None:

@@ -25,8 +25,7 @@ def check(command: tuple[str, ...], call: tuple[str, str] | None, patience: floa
     """
     server = command[0] if len(command) == 1 else command
     report = asyncio.run(check_server(server, call=_parse(*call) if call else None, patience=patience))
-    encoding = sys.stdout.encoding or "utf-8"  # a Windows pipe cannot hold all that a server may say
-    click.echo(str(report).encode(encoding, "backslashreplace").decode(encoding))
+    print(report)
     sys.exit(0 if report.passed else 1)
 
 

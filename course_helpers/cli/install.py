@@ -1,6 +1,5 @@
 """`mcp-course install` and `uninstall`."""
 
-import sys
 from collections.abc import Callable
 from pathlib import Path
 
@@ -24,9 +23,7 @@ def _command(action: Callable[..., hosts.Outcome], summary: str) -> click.Comman
         host: str, server: tuple[str, ...], name: str | None, project: Path | None, dry_run: bool
     ) -> None:
         words = server[0] if len(server) == 1 else server or None
-        outcome = action(host, words, name=name, project=project, dry_run=dry_run)
-        encoding = sys.stdout.encoding or "utf-8"  # a Windows pipe cannot hold every path
-        click.echo(str(outcome).encode(encoding, "backslashreplace").decode(encoding))
+        print(action(host, words, name=name, project=project, dry_run=dry_run))
 
     return command
 

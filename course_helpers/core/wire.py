@@ -53,6 +53,10 @@ def record(*, with_model: bool = True) -> Iterator[Wire]:
         _recording.remove(wire)
 
 
+def is_recording() -> bool:
+    return bool(_recording)
+
+
 def note(peer: str, sent: bool, body: Any, *, is_model: bool = False) -> None:
     """Transports call this for each message."""
     if _recording:

@@ -9,7 +9,7 @@ from mcp.client import Transport
 from mcp.shared.message import SessionMessage
 from pydantic import ValidationError
 
-from course_helpers.core.wire import note
+from course_helpers.core.wire import is_recording, note
 
 
 @asynccontextmanager
@@ -28,7 +28,7 @@ class Tap:
     on_stray: Callable[[str], None]
 
     async def send(self, item: SessionMessage) -> None:
-        note(self.peer, True, _as_json(item))
+        self._note(item, sent=True)
         await self.stream.send(item)
 
     async def receive(self) -> SessionMessage | Exception:
@@ -39,12 +39,16 @@ class Tap:
 
     def _received(self, item: SessionMessage | Exception) -> SessionMessage | Exception:
         if isinstance(item, SessionMessage):
-            note(self.peer, False, _as_json(item))
+            self._note(item, sent=False)
         else:  # a line that is no JSON-RPC message arrives as the error from parsing it
             line = str(item.errors()[0]["input"] if isinstance(item, ValidationError) else item)
             note(self.peer, False, line)
             self.on_stray(line)
         return item
+
+    def _note(self, item: SessionMessage, sent: bool) -> None:
+        if is_recording():  # otherwise a large result would be copied for nobody
+            note(self.peer, sent, item.message.model_dump(by_alias=True, exclude_unset=True))
 
     def __aiter__(self) -> Self:
         return self
@@ -57,7 +61,3 @@ class Tap:
 
     async def __aexit__(self, *exception: object) -> None:
         await self.aclose()
-
-
-def _as_json(item: SessionMessage) -> dict[str, Any]:
-    return item.message.model_dump(by_alias=True, exclude_unset=True)

@@ -18,6 +18,7 @@ from mcp.client.streamable_http import streamable_http_client
 
 from course_helpers.core import diagnosis
 from course_helpers.core.errors import CourseError
+from course_helpers.core.llm.settings import is_loopback
 from course_helpers.core.text import one_line
 from course_helpers.talk.connection.command import Server, server_command
 from course_helpers.talk.connection.guard import guarded
@@ -40,7 +41,8 @@ class Process:
         program, *arguments = self.command
         scripts = [word for word in arguments if word.lower().endswith((".py", ".js", ".mjs", ".ts"))]
         self.name = Path(scripts[0] if scripts else program).name
-        self.stderr: TextIO | None = None
+        self.stderr: TextIO | None = None  # while the server runs
+        self.last_stderr = ""  # once it has ended
         self.stray: deque[str] = deque(maxlen=20)
 
     @asynccontextmanager
@@ -56,7 +58,7 @@ class Process:
                 async with tapped(stdio_client(parameters, self.stderr), self.name, self._stray) as streams:
                     yield streams
             finally:
-                self.last_stderr = self._read_stderr()
+                self.last_stderr, self.stderr = self._read_stderr(), None
                 _tapping.set(False)
 
     def _stray(self, line: str) -> None:
@@ -64,15 +66,14 @@ class Process:
 
     def _read_stderr(self) -> str:
         if self.stderr is None or not os.fstat(self.stderr.fileno()).st_size:
-            return ""
+            return self.last_stderr
         # Mapped, because seeking would move the position at which the server writes.
         with mmap.mmap(self.stderr.fileno(), 0, access=mmap.ACCESS_READ) as data:
             return data[-LOG_BYTES:].decode(errors="replace")
 
     def output(self) -> str:
         """The end of the server's stderr, after any lines on its stdout that were not messages."""
-        closed = self.stderr is not None and self.stderr.closed
-        return "".join(self.stray) + (self.last_stderr if closed else self._read_stderr())
+        return "".join(self.stray) + self._read_stderr()
 
     def stopped(self, during: str | None) -> str:
         return diagnosis.stopped(self.name, self.output(), during)
@@ -104,7 +105,7 @@ class Url:
         async with httpx2.AsyncClient(
             auth=BearerAuth(self.token.strip()) if self.token else None,
             timeout=httpx2.Timeout(30, read=None),  # the client has its own timeout for answers
-            trust_env=self.url.host not in ("127.0.0.1", "localhost", "::1"),  # keep loopback off a proxy
+            trust_env=not is_loopback(self.url.host),  # keep loopback off a proxy
             event_hooks={"response": [self._note_status]},
         ) as http:
             transport = streamable_http_client(self.key, http_client=http, keep_open_on_network_error=True)

@@ -42,10 +42,7 @@ def install(
     """Register `server` (by default the raw hello server) with `host`, once it is proved to start."""
     host, path = _locate(host, home, project)
     command = launch.with_absolute_paths(server_command(DEFAULT_SERVER if server is None else server))
-    name, key = (
-        _checked(launch.default_name(command) if name is None else name),
-        host_config.servers_key(host),
-    )
+    name, key = _entry_name(name, command), host_config.servers_key(host)
     source, copy = launch.raw_script(command) if host == "lmstudio" else None, lmstudio.copy_path(path, name)
     # Before the file is read, as the host may save it meanwhile. The raw server's log goes with its copy.
     launch.prove(command, home, on_a_copy=bool(source) or launch.raw_script(command) == DEFAULT_SERVER)
@@ -87,10 +84,7 @@ def uninstall(
     """Undo `install`. `server` may also be just the name of the entry."""
     host, path = _locate(host, home, project)
     command = launch.former_command(DEFAULT_SERVER if server is None else server)
-    name, key = (
-        _checked(launch.default_name(command) if name is None else name),
-        host_config.servers_key(host),
-    )
+    name, key = _entry_name(name, command), host_config.servers_key(host)
     try:
         data = files.read(path)
         old = host_config.parse(data, key)
@@ -117,7 +111,8 @@ def _locate(host: str, home: Folder, project: Folder) -> tuple[str, Path]:
     return host_named(host), config_path(host, home, project)
 
 
-def _checked(name: str) -> str:
+def _entry_name(chosen: str | None, command: list[str]) -> str:
+    name = launch.default_name(command) if chosen is None else chosen
     if not re.fullmatch(r"\w[\w.-]{0,99}", name):  # it also names a folder
         raise CourseError(f"{name!r} cannot name a server.\nUse letters, digits, dots, _ and -.")
     return name

@@ -22,13 +22,12 @@ from course_helpers.core.text import one_line
 from course_helpers.core.tidy import tidy
 from course_helpers.talk import course
 from course_helpers.talk.lab import jupyter, originals, workspace
+from course_helpers.talk.llm.env_file import PREFIXES
 
 CELL_SECONDS = 180
 FAILURES = (CellExecutionError, CellTimeoutError, DeadKernelError)
 SETTINGS = (
-    "COURSE_LLM",
-    "AZURE_OPENAI_",
-    "OPENAI_",
+    *PREFIXES,
     "JUPYTER",
     "IPYTHONDIR",
     "XDG_",
