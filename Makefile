@@ -12,7 +12,7 @@ NPM_INSTALL = npm install --no-package-lock --ignore-scripts --no-audit --no-fun
 export PATH := $(CURDIR)/.tools/node/bin:$(PATH)
 
 .PHONY: lab slides local-model test test-notebooks test-browser test-interop test-classroom test-install \
-	test-local-model test-live lint notebooks constraints bench
+	test-hosts test-local-model test-live lint notebooks constraints bench
 
 lab:
 	@$(RUN) mcp-course lab $(ARGS)
@@ -39,6 +39,10 @@ test-browser:
 test-interop:
 	cd tests/interop && $(NPM_INSTALL)
 	$(DEV) --extra interop pytest -m interop -n $(WORKERS) $(ARGS)
+
+test-hosts:
+	cd tests/real_hosts && $(NPM_INSTALL)
+	$(DEV) pytest tests/real_hosts -m real_hosts $(ARGS)
 
 test-classroom:
 	cd tests/classroom && $(NPM_INSTALL)

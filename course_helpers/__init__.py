@@ -14,12 +14,12 @@ if TYPE_CHECKING:  # editors and mypy read these lines, and _HOMES is made from 
     from course_helpers.checker import check_server
     from course_helpers.errors import CourseError
     from course_helpers.exercises.feedback import check, hint, progress, solution
+    from course_helpers.files.scratch import as_script, lesson_folder, scratch_folder
     from course_helpers.hosts import install, uninstall
     from course_helpers.llm.loop import ask
     from course_helpers.llm.models import choose_model, scripted_model
+    from course_helpers.running.serving import serve
     from course_helpers.schema import to_openai_tools
-    from course_helpers.scratch import as_script, lesson_folder, scratch_folder
-    from course_helpers.serving import serve
     from course_helpers.stdio import connect, disconnect, server_log
     from course_helpers.stub.script import Call
     from course_helpers.views.apps import open_app
@@ -48,8 +48,8 @@ if not TYPE_CHECKING:  # or mypy would accept any misspelled name
     __getattr__ = _load
 
 if "ipykernel" in sys.modules:
-    from course_helpers.kernel import prepare_kernel
     from course_helpers.llm.approval import use_approver
+    from course_helpers.views.kernel import prepare_kernel
 
     async def _approve_with_buttons(name: str, arguments: dict[str, object]) -> bool | None:
         from course_helpers.views.forms import approve

@@ -20,14 +20,14 @@ import anyio
 from mcp import Client, MCPError, StdioServerParameters, stdio_client
 from mcp.shared.exceptions import ConnectionClosedError, RequestTimeoutError
 
-from course_helpers import diagnosis
 from course_helpers.errors import CLOSED_CLIENT, EXPIRED, CourseError, unwrap
-from course_helpers.launch import Launch, Log, Server, is_url, server_command
+from course_helpers.running import diagnosis
+from course_helpers.running.launch import Launch, Log, Server, is_url, server_command
 from course_helpers.text import keys_among, one_line, printable
 from course_helpers.wire import tapped
 
 if TYPE_CHECKING:
-    from course_helpers.web import Url
+    from course_helpers.running.web import Url
 
 Values = Mapping[str, str] | None
 BARE_HTTP_ERROR = "Server returned an error response"  # all that the SDK says of a 401, a 429 or a 502
@@ -191,7 +191,7 @@ def route_to(
     """How `server` is reached. A secret that could not get there is refused, never dropped."""
     fix = "A command takes --env or env=, and a URL takes --header or headers=."
     if is_url(server):
-        from course_helpers.web import Url
+        from course_helpers.running.web import Url
 
         if env:
             raise CourseError(f"A server at a URL runs elsewhere, so variables cannot reach it.\n{fix}")

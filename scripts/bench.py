@@ -12,7 +12,7 @@ from pathlib import Path
 
 import nbformat
 
-from course_helpers import course
+from course_helpers.files import course
 from course_helpers.workspace import originals
 from scripts import bench_ask, bench_connect, bench_local, bench_raw
 from scripts.runner import Scratch

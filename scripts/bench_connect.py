@@ -7,7 +7,7 @@ import time
 
 from mcp import Client, StdioServerParameters
 
-from course_helpers.course import SERVERS
+from course_helpers.files.course import SERVERS
 from course_helpers.stdio import connect, disconnect
 from course_helpers.wire import record
 

@@ -9,11 +9,11 @@ from typing import Any
 import psutil
 
 from course_helpers import CourseError, ask, connect, disconnect, record
-from course_helpers.course import SERVERS
+from course_helpers.files.course import SERVERS
 from course_helpers.llm import local
 from course_helpers.llm.models import Model, open_model
 from course_helpers.llm.settings import choose_provider
-from course_helpers.web import http_client
+from course_helpers.running.web import http_client
 
 # Written and labelled by a model, before the first run. Each needs one call.
 QUESTIONS = [

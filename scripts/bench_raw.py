@@ -11,7 +11,7 @@ from typing import Any
 
 import psutil
 
-from course_helpers.course import SERVERS
+from course_helpers.files.course import SERVERS
 
 ROUNDS = 5
 CALLS = 1000

@@ -8,9 +8,9 @@ import sys
 import nbformat
 from nbformat import NotebookNode
 
-from course_helpers import course
 from course_helpers.errors import CourseError
-from course_helpers.files import write_whole
+from course_helpers.files import course
+from course_helpers.files.writing import write_whole
 from course_helpers.workspace import originals
 from scripts.runner import run_lessons
 

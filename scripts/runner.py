@@ -17,8 +17,9 @@ from nbclient.exceptions import CellExecutionError, CellTimeoutError, DeadKernel
 from nbformat import NotebookNode
 from traitlets.config import Config
 
-from course_helpers import course, workspace
+from course_helpers import workspace
 from course_helpers.errors import CourseError
+from course_helpers.files import course
 from course_helpers.llm.settings import PREFIXES
 from course_helpers.text import one_line
 from course_helpers.workspace import jupyter, originals

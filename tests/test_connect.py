@@ -10,9 +10,9 @@ from mcp import Client, types
 from mcp.server import Server
 
 from course_helpers import CourseError, connect, disconnect, server_log
-from course_helpers.course import SERVERS
-from course_helpers.diagnosis import failed_start, last_words
-from course_helpers.launch import Launch
+from course_helpers.files.course import SERVERS
+from course_helpers.running.diagnosis import failed_start, last_words
+from course_helpers.running.launch import Launch
 from course_helpers.stdio import list_all
 from tests.llm.fake_provider import fake_provider
 

@@ -18,9 +18,10 @@ from mcp.server.auth.provider import AccessToken
 from mcp.server.auth.settings import AuthSettings
 from starlette.responses import Response
 
-from course_helpers import record, web
+from course_helpers import record
 from course_helpers.errors import CourseError
-from course_helpers.serving import serve
+from course_helpers.running import web
+from course_helpers.running.serving import serve
 from course_helpers.stdio import connect, disconnect
 
 pytestmark = pytest.mark.anyio

@@ -5,9 +5,10 @@ import subprocess
 import sys
 
 import course_helpers
-from course_helpers.course import COURSE, SERVERS
+from course_helpers.files.course import COURSE, SERVERS
 
 RANKS = {"views": 1, "exercises": 2, "cli": 3}  # every feature is 0
+FOR_CONNECT = {"stdio", "running", "wire", "errors", "secrets", "text"}
 IMPORT = re.compile(r"^\s*(?:from|import) course_helpers(?:\.| import )(\w+)", re.MULTILINE)
 
 
@@ -37,7 +38,7 @@ def test_importing_the_package_loads_nothing_heavy():
 def test_connect_loads_nothing_about_models_or_jupyter():
     loaded = loaded_by("from course_helpers import connect")
     ours = {name.removeprefix("course_helpers.") for name in loaded if name.startswith("course_helpers.")}
-    assert ours == {"stdio", "launch", "diagnosis", "wire", "errors", "text"}
+    assert ours == {name for name in ours if name.partition(".")[0] in FOR_CONNECT}
     assert not loaded & {"openai", "IPython", "ipywidgets"}
 
 

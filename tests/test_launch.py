@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from course_helpers.launch import LOG_BYTES, Launch, server_command
-from course_helpers.process import Process
+from course_helpers.running.launch import LOG_BYTES, Launch, server_command
+from course_helpers.running.process import Process
 from tests.test_stdio import eventually, is_gone
 
 
@@ -39,7 +39,8 @@ def test_a_flood_never_blocks_the_server_and_only_its_end_is_kept():
 def test_a_stuck_server_ends_when_its_parent_is_killed():
     stuck = "import os, time; print(os.getpid(), flush=True); time.sleep(600)"
     code = (
-        "import sys; from course_helpers.launch import Launch\nfrom course_helpers.process import Process\n"
+        "import sys; from course_helpers.running.launch import Launch\n"
+        "from course_helpers.running.process import Process\n"
         f"server = Process(Launch([sys.executable, '-c', {stuck!r}]), pipes=True)\n"
         "print(int(server.popen.stdout.readline()), flush=True); input()"
     )

@@ -11,7 +11,7 @@ import psutil
 import pytest
 from jupyter_client.manager import start_new_kernel
 
-from course_helpers.course import SERVERS
+from course_helpers.files.course import SERVERS
 from scripts.runner import COLOUR, KERNEL, Scratch
 
 TROUBLED = Path(__file__).with_name("troubled_server.py")

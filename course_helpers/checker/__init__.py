@@ -10,7 +10,7 @@ from typing import Any
 from course_helpers.checker.report import Report
 from course_helpers.checker.transcript import Json, Transcript
 from course_helpers.errors import CourseError
-from course_helpers.launch import Server
+from course_helpers.running.launch import Server
 
 PATIENCE = 8.0
 

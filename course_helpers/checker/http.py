@@ -21,8 +21,8 @@ from course_helpers.checker.transcript import (
     is_message,
 )
 from course_helpers.errors import CourseError
+from course_helpers.running.web import Url, http_client, public_address, unreachable
 from course_helpers.text import parse_body, secrets_in
-from course_helpers.web import Url, http_client, public_address, unreachable
 
 ACCEPT = {"Accept": "application/json, text/event-stream", "Content-Type": "application/json"}
 

@@ -14,7 +14,6 @@ from typing import IO
 
 from mcp.types import jsonrpc_message_adapter
 
-from course_helpers import diagnosis
 from course_helpers.checker.transcript import (
     FLOODED,
     HUNG,
@@ -28,8 +27,9 @@ from course_helpers.checker.transcript import (
     is_reply,
 )
 from course_helpers.errors import CourseError
-from course_helpers.launch import Launch
-from course_helpers.process import Process
+from course_helpers.running import diagnosis
+from course_helpers.running.launch import Launch
+from course_helpers.running.process import Process
 from course_helpers.text import parse_body
 
 EXIT_SECONDS = 5.0  # on a busy machine, Python with the SDK loaded can take over two to exit

@@ -22,7 +22,7 @@ from course_helpers.checker.transcript import (
     as_object,
 )
 from course_helpers.checker.transport_rules import framing, http, wants_secret
-from course_helpers.diagnosis import last_words
+from course_helpers.running.diagnosis import last_words
 
 handshake, tools, errors, stateless = map(Stage, ["Handshake", "Tools", "Errors", "Stateless era"])
 offers = Stage("Resources and prompts", lambda seen: seen.all("resources/list", "prompts/list"))

@@ -9,7 +9,7 @@ from pydantic_core import from_json
 from course_helpers.checker.http import media_type
 from course_helpers.checker.report import Outcome, Stage, each
 from course_helpers.checker.transcript import Exchange, Transcript
-from course_helpers.web import is_loopback
+from course_helpers.running.web import is_loopback
 
 framing, http = Stage("Framing"), Stage("HTTP", lambda seen: seen.host)
 

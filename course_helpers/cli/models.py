@@ -11,13 +11,13 @@ from typing import Any
 import click
 
 from course_helpers.cli import env_option, header_option, sign_in_option
-from course_helpers.course import COURSE, SERVERS, command, learner_folder
 from course_helpers.errors import CourseError
-from course_helpers.files import keep_keys_out_of_git, write_whole
-from course_helpers.launch import is_url
+from course_helpers.files.course import COURSE, SERVERS, command, learner_folder
+from course_helpers.files.writing import keep_keys_out_of_git, write_whole
 from course_helpers.llm.approval import answer_in_terminal, has_terminal
 from course_helpers.llm.settings import choose_provider, find_env_file
-from course_helpers.web import signed_in
+from course_helpers.running.launch import is_url
+from course_helpers.running.web import signed_in
 
 
 @click.command()

@@ -15,9 +15,9 @@ from course_helpers.checker.report import Report
 from course_helpers.checker.transcript import Json, Untyped
 from course_helpers.cli import env_option, header_option, sign_in_option
 from course_helpers.errors import CourseError
-from course_helpers.launch import is_url
+from course_helpers.running.launch import is_url
+from course_helpers.running.web import signed_in
 from course_helpers.text import parse_body
-from course_helpers.web import signed_in
 
 PAIR = re.compile(r"(\w[\w.-]*)=(.*)", re.DOTALL)
 

@@ -6,7 +6,8 @@ from pathlib import Path
 
 import click
 
-from course_helpers import course, workspace
+from course_helpers import workspace
+from course_helpers.files import course
 from course_helpers.workspace import jupyter, originals
 
 FOLDER = click.Path(path_type=Path)

@@ -8,7 +8,6 @@ from typing import Any
 
 from mcp import Client
 
-from course_helpers.course import SERVERS
 from course_helpers.exercises.grading import Exercise, Explained, NotYet, expect, kind_of, near_miss, trying
 from course_helpers.exercises.probes import (
     call,
@@ -21,7 +20,8 @@ from course_helpers.exercises.probes import (
     text_of,
     tool_named,
 )
-from course_helpers.scratch import scratch_folder
+from course_helpers.files.course import SERVERS
+from course_helpers.files.scratch import scratch_folder
 from course_helpers.text import parse_body
 
 FILES = Path(__file__).with_name("notes")

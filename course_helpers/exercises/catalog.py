@@ -9,9 +9,9 @@ import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from course_helpers.course import COURSE
 from course_helpers.errors import CourseError
 from course_helpers.exercises.grading import Exercise
+from course_helpers.files.course import COURSE
 
 if TYPE_CHECKING:  # it takes over a second to load
     from nbformat import NotebookNode

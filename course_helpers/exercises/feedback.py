@@ -14,10 +14,10 @@ from typing import Any
 
 from IPython.display import display
 
-from course_helpers.course import learner_folder
 from course_helpers.exercises.catalog import LESSONS, exercises_of, file_of, find, is_starter
 from course_helpers.exercises.grading import Status, Verdict, grade
 from course_helpers.exercises.slips import slip_in
+from course_helpers.files.course import learner_folder
 from course_helpers.views.display import show_python
 from course_helpers.views.view import line, stack, table
 

@@ -9,10 +9,10 @@ from mcp.server import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import CallToolResult, ImageContent, TextContent
 
-from course_helpers.course import SERVERS
 from course_helpers.exercises.grading import Exercise, NotYet, expect
 from course_helpers.exercises.probes import compare, require_predictions, result_of, written
-from course_helpers.launch import Launch, server_command
+from course_helpers.files.course import SERVERS
+from course_helpers.running.launch import Launch, server_command
 from course_helpers.stdio import Pipes, open_client
 
 

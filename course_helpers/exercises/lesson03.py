@@ -11,7 +11,6 @@ from mcp.server import MCPServer
 from mcp.types import Tool
 from pydantic import BaseModel
 
-from course_helpers.course import SERVERS
 from course_helpers.errors import CourseError
 from course_helpers.exercises.grading import Exercise, NotYet, difference, expect, kind_of
 from course_helpers.exercises.limits import Stopped
@@ -24,7 +23,8 @@ from course_helpers.exercises.probes import (
     tool_named,
     written,
 )
-from course_helpers.launch import Launch, server_command
+from course_helpers.files.course import SERVERS
+from course_helpers.running.launch import Launch, server_command
 from course_helpers.schema import to_openai_tools
 from course_helpers.stdio import Pipes, open_client
 from course_helpers.stub.grammar import next_move

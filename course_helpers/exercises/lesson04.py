@@ -11,10 +11,10 @@ from pathlib import Path
 from typing import Any
 from unittest import mock
 
-from course_helpers.course import SERVERS
 from course_helpers.exercises.grading import Exercise, NotYet, expect, kind_of
 from course_helpers.exercises.probes import compare, require_predictions, result_of, started
-from course_helpers.scratch import scratch_folder
+from course_helpers.files.course import SERVERS
+from course_helpers.files.scratch import scratch_folder
 
 LINES = {
     '{"jsonrpc":"2.0","id":0,"method":"ping"}': "0 is an id like any other, so this is a request.",

@@ -12,7 +12,6 @@ from pathlib import Path
 from typing import Any
 from unittest import mock
 
-from course_helpers.course import SERVERS
 from course_helpers.exercises.grading import Exercise, NotYet, difference, expect, kind_of
 from course_helpers.exercises.probes import (
     call,
@@ -23,7 +22,8 @@ from course_helpers.exercises.probes import (
     tool_named,
     written,
 )
-from course_helpers.scratch import scratch_folder
+from course_helpers.files.course import SERVERS
+from course_helpers.files.scratch import scratch_folder
 
 ENTRIES = {
     '{"command": "PYTHON SERVER", "args": []}': "With no shell to split it, this is one program's name.",

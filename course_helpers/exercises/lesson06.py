@@ -16,7 +16,7 @@ from pydantic import AnyHttpUrl
 
 from course_helpers.exercises.grading import Exercise, NotYet, expect, kind_of, near_miss
 from course_helpers.exercises.probes import result_of, text_of, tool_named, written
-from course_helpers.serving import serve
+from course_helpers.running.serving import serve
 
 META = {
     "io.modelcontextprotocol/protocolVersion": "2026-07-28",

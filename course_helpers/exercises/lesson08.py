@@ -9,7 +9,7 @@ from mcp.types import Tool, ToolAnnotations
 
 from course_helpers.exercises.grading import Exercise, NotYet, expect, kind_of
 from course_helpers.exercises.probes import result_of, written
-from course_helpers.scratch import scratch_folder
+from course_helpers.files.scratch import scratch_folder
 
 ANY_FIELD = "Any field counts. == compares them all."
 

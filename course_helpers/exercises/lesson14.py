@@ -18,7 +18,7 @@ from starlette.applications import Starlette
 
 from course_helpers.exercises.grading import Exercise, NotYet, near_miss
 from course_helpers.exercises.probes import result_of, written
-from course_helpers.scratch import scratch_folder
+from course_helpers.files.scratch import scratch_folder
 
 FILES = {
     "weather.py": "import mcp, stations\n\ndef run(): ...\n",

@@ -12,12 +12,12 @@ from typing import Any
 from mcp import Client, MCPError
 from mcp.types import CallToolResult, TextContent, Tool
 
-from course_helpers.diagnosis import unreached
 from course_helpers.errors import CourseError
 from course_helpers.exercises import confined
 from course_helpers.exercises.grading import Crash, NotYet, expect, near_miss, trying
-from course_helpers.launch import Launch
-from course_helpers.scratch import scratch_folder
+from course_helpers.files.scratch import scratch_folder
+from course_helpers.running.diagnosis import unreached
+from course_helpers.running.launch import Launch
 from course_helpers.stdio import Pipes, open_client
 from course_helpers.text import parse_body
 

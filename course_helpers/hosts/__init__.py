@@ -13,18 +13,18 @@ from urllib.parse import quote
 
 from anyio.from_thread import start_blocking_portal
 
-from course_helpers import course
 from course_helpers.errors import CourseError, unwrap
+from course_helpers.files import course
 from course_helpers.hosts import entries, jsonc, places
 from course_helpers.hosts.entries import REFERENCES, Secrets
 from course_helpers.hosts.jsonc import CannotEdit, Json
 from course_helpers.hosts.places import HOSTS, Folder, config_path
-from course_helpers.launch import Launch, Server, server_command
+from course_helpers.running.launch import Launch, Server, server_command
 from course_helpers.text import hide, printable
 
 if TYPE_CHECKING:  # they load the SDK, which --help and uninstall do without
+    from course_helpers.running.web import Url
     from course_helpers.stdio import Pipes
-    from course_helpers.web import Url
 
 __all__ = ["HOSTS", "config_path", "install", "uninstall"]
 
@@ -194,7 +194,8 @@ def _prove(server: "Launch | Url", seconds: float) -> list[str]:
 async def _open(server: "Pipes | Url", seconds: float, mode: str = "legacy") -> list[str]:
     from mcp.shared.exceptions import ConnectionClosedError, MCPError, RequestTimeoutError
 
-    from course_helpers import stdio, web
+    from course_helpers import stdio
+    from course_helpers.running import web
 
     try:
         async with stdio.open_client(server, mode=mode, timeout=seconds, start_timeout=seconds):

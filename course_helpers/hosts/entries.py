@@ -12,7 +12,7 @@ from urllib.parse import urlsplit
 
 from course_helpers.hosts.jsonc import CannotEdit, Json
 from course_helpers.hosts.places import absolute, servers_key
-from course_helpers.launch import NETWORK, is_url
+from course_helpers.running.launch import NETWORK, is_url
 from course_helpers.text import TOKEN
 
 # How we know our entries from other people's. Hosts may refuse keys that they do not know.

@@ -12,7 +12,7 @@ from itertools import count
 from pathlib import Path
 
 from course_helpers.errors import CourseError
-from course_helpers.files import write_whole
+from course_helpers.files.writing import write_whole
 from course_helpers.hosts import jsonc
 from course_helpers.hosts.jsonc import CannotEdit, Json
 

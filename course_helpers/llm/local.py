@@ -10,12 +10,12 @@ from pathlib import Path
 
 import platformdirs
 
-from course_helpers import diagnosis
-from course_helpers.course import command
 from course_helpers.errors import CourseError
-from course_helpers.launch import Launch
+from course_helpers.files.course import command
 from course_helpers.llm.settings import Provider, find_env_file
-from course_helpers.process import Process
+from course_helpers.running import diagnosis
+from course_helpers.running.launch import Launch
+from course_helpers.running.process import Process
 
 START_SECONDS = 120
 

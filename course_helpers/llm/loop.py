@@ -8,8 +8,8 @@ from typing import Literal
 
 from mcp import Client
 
-from course_helpers.course import SERVERS
 from course_helpers.errors import CourseError
+from course_helpers.files.course import SERVERS
 from course_helpers.llm import approval
 from course_helpers.llm.conversation import Conversation, Message, Reply, ToolCall, is_call_as_text
 from course_helpers.llm.models import Model, choose_model

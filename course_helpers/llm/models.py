@@ -12,10 +12,11 @@ from typing import Any, Self
 import httpx2
 import openai
 
-from course_helpers import web, wire
+from course_helpers import wire
 from course_helpers.errors import CourseError
 from course_helpers.llm import local
 from course_helpers.llm.settings import STUB, Provider, choose_provider, read_settings
+from course_helpers.running import web
 from course_helpers.stub import base_url_for
 from course_helpers.stub.grammar import next_move
 from course_helpers.stub.script import Move, Replier, in_turn

@@ -13,10 +13,10 @@ from urllib.parse import SplitResult, unquote, urlsplit
 
 from dotenv.parser import parse_stream
 
-from course_helpers.course import is_clone, is_workspace
 from course_helpers.errors import CourseError
+from course_helpers.files.course import is_clone, is_workspace
+from course_helpers.running.web import is_loopback
 from course_helpers.text import hide
-from course_helpers.web import is_loopback
 
 Settings = Mapping[str, str]
 

@@ -11,12 +11,12 @@ from mcp import Client, MCPError, StdioServerParameters
 from mcp.server import MCPServer, Server
 from mcp.types import CallToolResult, ContentBlock, Tool
 
-from course_helpers.diagnosis import how_to_check
 from course_helpers.errors import CourseError, unwrap
+from course_helpers.running.diagnosis import how_to_check
+from course_helpers.running.web import Url, is_loopback, parse_url
 from course_helpers.schema import MAX_TOOLS, legal_name, to_openai_tools
 from course_helpers.stdio import Pipes, list_all, server_of
 from course_helpers.text import encodable, hide, one_line, parse_body, shorten
-from course_helpers.web import Url, is_loopback, parse_url
 
 MAX_PREFIX = 24
 MAX_INSTRUCTIONS = 4_000  # characters from each server

@@ -10,9 +10,9 @@ from IPython.display import display
 from mcp.types import ElicitRequestFormParams, ElicitRequestParams, ElicitResult
 
 from course_helpers.errors import CourseError
-from course_helpers.kernel import current_cell
 from course_helpers.llm.approval import describe_call, heading
 from course_helpers.text import encodable
+from course_helpers.views.kernel import current_cell
 from course_helpers.views.panel import Answer, Panel, QuestionLost, working
 from course_helpers.views.view import View, escape, line, stack
 

@@ -13,12 +13,12 @@ from mcp import Client, MCPError, types
 from mcp.shared.uri_template import UriTemplate
 
 from course_helpers.errors import unwrap
-from course_helpers.kernel import is_closed_client
 from course_helpers.stdio import list_all, server_of
 from course_helpers.text import one_line
 from course_helpers.views.diagram import diagram
 from course_helpers.views.display import address, view_of
 from course_helpers.views.forms import approve, arguments, fields, form_view, select
+from course_helpers.views.kernel import is_closed_client
 from course_helpers.views.panel import EMPTY, Panel, error_view, row
 from course_helpers.views.view import View, line, stack, table
 from course_helpers.wire import record

@@ -8,10 +8,10 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from course_helpers import course
-from course_helpers.course import RECORD, is_workspace
 from course_helpers.errors import CourseError
-from course_helpers.files import keep_keys_out_of_git, write_whole
+from course_helpers.files import course
+from course_helpers.files.course import RECORD, is_workspace
+from course_helpers.files.writing import keep_keys_out_of_git, write_whole
 from course_helpers.workspace import merge, originals
 from course_helpers.workspace.originals import fingerprint
 

@@ -10,8 +10,8 @@ from contextlib import suppress
 from importlib import metadata
 from pathlib import Path
 
-from course_helpers import course
 from course_helpers.errors import CourseError, unwrap
+from course_helpers.files import course
 from course_helpers.text import printable, shorten
 from course_helpers.workspace import originals
 

@@ -15,9 +15,9 @@ from nbconvert import HTMLExporter
 from nbformat import NotebookNode
 from nbformat.v4 import new_markdown_cell, new_notebook
 
-from course_helpers import course
 from course_helpers.errors import CourseError
-from course_helpers.files import KEY_FILES, write_whole
+from course_helpers.files import course
+from course_helpers.files.writing import KEY_FILES, write_whole
 from course_helpers.workspace import fresh, originals
 from course_helpers.workspace.originals import fingerprint
 

@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import Any
 
 import course_helpers
-from course_helpers.scratch import global_names
+from course_helpers.files.scratch import global_names
 from course_helpers.workspace.originals import Notebook, dump, parse
 
 Cell = dict[str, Any]

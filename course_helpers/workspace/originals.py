@@ -5,8 +5,8 @@ import json
 from pathlib import PurePosixPath
 from typing import Any
 
-from course_helpers import course
 from course_helpers.errors import CourseError
+from course_helpers.files import course
 
 LESSONS = "notebooks/*.ipynb"
 SERVERS = "servers/**/*"

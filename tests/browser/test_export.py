@@ -5,7 +5,7 @@ from pathlib import Path
 import nbformat
 import pytest
 
-from course_helpers import course
+from course_helpers.files import course
 from course_helpers.workspace import originals
 from scripts.lab_browser import open_page
 

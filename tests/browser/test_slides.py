@@ -12,7 +12,7 @@ import pytest
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 from playwright.sync_api import expect
 
-from course_helpers import course
+from course_helpers.files import course
 from course_helpers.workspace import export, originals
 from scripts.lab_browser import PANEL, start_lab
 from scripts.runner import Scratch

@@ -7,7 +7,7 @@ import pytest
 from nbformat.v4 import new_code_cell, new_notebook
 from playwright.sync_api import expect
 
-from course_helpers.course import COURSE
+from course_helpers.files.course import COURSE
 from scripts.runner import read_lesson
 from tests.test_stdio import eventually
 

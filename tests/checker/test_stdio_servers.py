@@ -17,7 +17,7 @@ from course_helpers import CourseError, check_server
 from course_helpers.checker.pipes import LineReader
 from course_helpers.checker.rules import RULES
 from course_helpers.cli import main
-from course_helpers.course import SERVERS
+from course_helpers.files.course import SERVERS
 from course_helpers.views.report import report_view
 from tests.checker.flawed import (
     ADVICE,

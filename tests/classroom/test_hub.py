@@ -16,7 +16,7 @@ import httpx2
 import psutil
 import pytest
 
-from course_helpers import course
+from course_helpers.files import course
 from course_helpers.workspace import originals
 from scripts.lab_browser import stop
 from tests.jupyter_api import SECONDS, run_cells

@@ -14,8 +14,8 @@ from starlette.responses import Response
 
 from course_helpers import serve
 from course_helpers.cli import main
-from course_helpers.course import SERVERS
 from course_helpers.errors import CourseError
+from course_helpers.files.course import SERVERS
 from course_helpers.hosts import HOSTS, config_path, entries, install, uninstall
 
 TOKEN = "s3cret-token"

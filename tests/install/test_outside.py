@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from course_helpers import course
+from course_helpers.files import course
 from course_helpers.workspace import originals
 from scripts.lab_browser import serve
 from tests.jupyter_api import run_cells

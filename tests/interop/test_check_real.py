@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from course_helpers import check_server, serve
-from course_helpers.course import SERVERS
+from course_helpers.files.course import SERVERS
 
 pytestmark = [pytest.mark.interop, pytest.mark.anyio]
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from course_helpers import check_server, serve
-from course_helpers.course import SERVERS
+from course_helpers.files.course import SERVERS
 from tests.checker.flawed import FLAWS, HTTP_FLAWS, NO_SECRET, finding, served
 
 pytestmark = [pytest.mark.interop, pytest.mark.anyio]

@@ -21,7 +21,7 @@ from uv import find_uv_bin
 
 from course_helpers import check_server, connect, disconnect, serve
 from course_helpers.cli import main
-from course_helpers.course import SERVERS
+from course_helpers.files.course import SERVERS
 from servers import teaching_login, tickets_api
 
 pytestmark = [pytest.mark.interop, pytest.mark.anyio]

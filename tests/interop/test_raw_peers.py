@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from course_helpers.course import SERVERS
+from course_helpers.files.course import SERVERS
 
 pytestmark = pytest.mark.interop
 

@@ -9,7 +9,7 @@ from click.testing import CliRunner
 from mcp.types import ElicitRequestFormParams
 
 from course_helpers.cli import main
-from course_helpers.course import COURSE, SERVERS
+from course_helpers.files.course import COURSE, SERVERS
 from course_helpers.llm.approval import answer_in_terminal
 from tests.llm.fake_provider import configure, fails, fake_provider
 from tests.terminal import CTRL_C, converse

@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 
 from course_helpers import wire
 from course_helpers.cli import main
-from course_helpers.course import COURSE, RECORD
 from course_helpers.errors import CourseError
+from course_helpers.files.course import COURSE, RECORD
 from course_helpers.llm import settings
 from course_helpers.llm.loop import ask
 from course_helpers.llm.models import choose_model

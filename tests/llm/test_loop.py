@@ -14,8 +14,8 @@ from mcp.server import MCPServer, Server
 from mcp.server.mcpserver.exceptions import ToolError
 
 from course_helpers import Call, connect, disconnect, record, serve
-from course_helpers.course import SERVERS
 from course_helpers.errors import CourseError
+from course_helpers.files.course import SERVERS
 from course_helpers.llm import approval, loop, toolbox
 from course_helpers.llm.conversation import repair_reply
 from course_helpers.llm.loop import ask

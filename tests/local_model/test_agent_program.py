@@ -8,7 +8,7 @@ import pytest
 from mcp import Client
 
 from course_helpers import serve
-from course_helpers.course import SERVERS
+from course_helpers.files.course import SERVERS
 from servers import calculator, tickets
 from servers.agent import describe
 

@@ -4,7 +4,7 @@ from pathlib import Path
 import nbformat
 import pytest
 
-from course_helpers import course
+from course_helpers.files import course
 from course_helpers.workspace import originals
 from tests.notebooks.running import run_notebook, stale_outputs
 from tests.notebooks.shown import assert_shown

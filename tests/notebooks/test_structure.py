@@ -5,8 +5,8 @@ import re
 import nbformat
 import pytest
 
-from course_helpers.course import COURSE, SERVERS
 from course_helpers.exercises.catalog import LESSONS, exercises_of
+from course_helpers.files.course import COURSE, SERVERS
 from course_helpers.views.display import symbols
 from tests.notebooks.answers import PASSED, answers_to
 

@@ -6,8 +6,8 @@ import nbformat
 import pytest
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_output
 
-from course_helpers import course
 from course_helpers.errors import CourseError
+from course_helpers.files import course
 from course_helpers.views.view import line
 from scripts import refresh_notebooks, runner
 from scripts.tidy import tidy

@@ -18,7 +18,7 @@ from mcp.types import ListToolsResult, Tool, ToolAnnotations
 from openai import APIError
 
 from course_helpers import Call, choose_model, scripted_model, serve
-from course_helpers.course import SERVERS
+from course_helpers.files.course import SERVERS
 from course_helpers.stub.refusals import check_request
 from servers import agent as program
 from servers import calculator, kitchen

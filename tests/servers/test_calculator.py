@@ -3,7 +3,7 @@ import runpy
 import pytest
 from mcp import Client
 
-from course_helpers.course import SERVERS
+from course_helpers.files.course import SERVERS
 
 pytestmark = pytest.mark.anyio
 

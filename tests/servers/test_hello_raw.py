@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 from jsonschema.validators import validator_for
 from mcp import Client, StdioServerParameters
 
-from course_helpers.course import SERVERS
+from course_helpers.files.course import SERVERS
 
 HANDSHAKE = ["2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25"]
 STATELESS = "2026-07-28"

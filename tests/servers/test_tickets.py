@@ -15,7 +15,7 @@ from mcp import Client, MCPError
 from mcp.types import ResourceTemplateReference
 
 from course_helpers import connect, disconnect, serve
-from course_helpers.course import SERVERS
+from course_helpers.files.course import SERVERS
 from servers import tickets, tickets_api
 
 pytestmark = pytest.mark.anyio

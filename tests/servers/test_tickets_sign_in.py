@@ -21,7 +21,7 @@ from mcp.client.oauth import AuthorizationFailedError, BearerAuth, BrowserAuth
 
 from course_helpers import serve
 from course_helpers.cli import main
-from course_helpers.course import SERVERS
+from course_helpers.files.course import SERVERS
 from servers import teaching_login, tickets_api
 
 pytestmark = pytest.mark.anyio

@@ -19,7 +19,7 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 from course_helpers import serve
-from course_helpers.course import SERVERS
+from course_helpers.files.course import SERVERS
 from servers import teaching_login, tickets_api
 
 pytestmark = pytest.mark.anyio

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from course_helpers.course import COURSE
+from course_helpers.files.course import COURSE
 from course_helpers.stub import chat_completion
 from course_helpers.stub.grammar import next_move
 

@@ -14,8 +14,8 @@ from mcp.server.apps import APP_MIME_TYPE
 from mcp.types import Tool, ToolAnnotations
 
 from course_helpers import Call, ask, open_app, record, scripted_model
-from course_helpers.course import SERVERS
 from course_helpers.errors import CourseError
+from course_helpers.files.course import SERVERS
 from course_helpers.llm.toolbox import is_visible_to
 from course_helpers.views import apps
 from course_helpers.views.diagram import diagram

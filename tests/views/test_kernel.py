@@ -5,7 +5,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from course_helpers import kernel as changes
+from course_helpers.views import kernel as changes
 from tests.test_stdio import started
 
 SET_UP = """

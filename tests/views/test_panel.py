@@ -7,10 +7,10 @@ from types import SimpleNamespace
 import pytest
 from mcp.types import ElicitRequestFormParams, ElicitResult
 
-from course_helpers import chat, connect, disconnect, inspector, kernel, serve
-from course_helpers.course import SERVERS
+from course_helpers import chat, connect, disconnect, inspector, serve
+from course_helpers.files.course import SERVERS
 from course_helpers.llm import approval, loop
-from course_helpers.views import forms, panel
+from course_helpers.views import forms, kernel, panel
 from course_helpers.views.panel import Panel
 
 pytestmark = pytest.mark.anyio

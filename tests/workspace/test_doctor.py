@@ -6,9 +6,10 @@ from importlib import metadata
 import pytest
 from click.testing import CliRunner
 
-from course_helpers import course, workspace
+from course_helpers import workspace
 from course_helpers.cli import main
 from course_helpers.errors import CourseError
+from course_helpers.files import course
 from course_helpers.llm import local, loop, models
 from course_helpers.workspace import doctor
 

@@ -12,7 +12,8 @@ import pytest
 from nbclient import NotebookClient
 from nbformat.v4 import new_code_cell, new_notebook
 
-from course_helpers import course, progress, workspace
+from course_helpers import progress, workspace
+from course_helpers.files import course
 from course_helpers.workspace import merge, originals
 from scripts.runner import KERNEL, Scratch
 

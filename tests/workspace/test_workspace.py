@@ -13,8 +13,9 @@ from click.testing import CliRunner
 from nbformat.sign import NotebookNotary
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_output
 
-from course_helpers import course, workspace
+from course_helpers import workspace
 from course_helpers.cli import main
+from course_helpers.files import course
 from course_helpers.workspace import jupyter, originals
 
 LESSON = "notebooks/03_llm_client.ipynb"

@@ -10,7 +10,7 @@ from typing import Any
 import httpx2
 
 from course_helpers.errors import CourseError
-from course_helpers.launch import require_text
+from course_helpers.running.launch import require_text
 from course_helpers.text import TOKEN, hide, keys_among, one_line, secrets_in
 from course_helpers.wire import tapped
 

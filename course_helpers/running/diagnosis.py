@@ -4,7 +4,7 @@ import os
 import re
 from pathlib import Path
 
-from course_helpers.launch import Launch
+from course_helpers.running.launch import Launch
 from course_helpers.text import one_line, printable
 
 LINES_SHOWN = 12
@@ -58,7 +58,7 @@ def failed_start(launch: Launch, output: str) -> str:
 
 
 def how_to_check() -> str:
-    from course_helpers.course import command
+    from course_helpers.files.course import command
 
     return f"To find a rule that it breaks, run: {command('check')} -- ITS COMMAND"
 

@@ -12,10 +12,10 @@ from typing import Any
 
 import uvicorn
 
-from course_helpers import diagnosis
 from course_helpers.errors import CourseError
-from course_helpers.launch import Launch, server_command
-from course_helpers.process import Process
+from course_helpers.running import diagnosis
+from course_helpers.running.launch import Launch, server_command
+from course_helpers.running.process import Process
 from course_helpers.text import printable
 
 START_SECONDS = 30

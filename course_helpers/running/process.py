@@ -9,7 +9,7 @@ import time
 from contextlib import suppress
 from typing import Any
 
-from course_helpers.launch import Launch, Log
+from course_helpers.running.launch import Launch, Log
 
 
 class Process:

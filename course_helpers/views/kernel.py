@@ -138,7 +138,7 @@ def advice(error: BaseException) -> str:
 
 
 def _connection_advice(error: Any) -> str:
-    from course_helpers.web import unreachable
+    from course_helpers.running.web import unreachable
 
     kind, said = type(error).__name__, printable(shorten(str(error), 500))
     if kind == "ConnectError":

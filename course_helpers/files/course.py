@@ -8,7 +8,7 @@ import sys
 import sysconfig
 from pathlib import Path
 
-_PACKAGE = Path(__file__).resolve().parent
+_PACKAGE = Path(__file__).resolve().parents[1]
 COURSE = _PACKAGE / "course" if (_PACKAGE / "course").is_dir() else _PACKAGE.parent
 SERVERS = COURSE / "servers"
 RECORD = ".course/workspace.json"

@@ -1,0 +1,1 @@
+"""Starting, reaching and stopping a server, and reading why it failed."""
