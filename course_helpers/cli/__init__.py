@@ -14,7 +14,8 @@ from course_helpers.errors import CourseError, unwrap
 MODULES = {
     "workspace": ["lab", "init", "restore", "slides", "doctor", "export"],
     "models": ["settings", "local-model", "ask", "run"],
-    "servers": ["check", "install", "uninstall"],
+    "servers": ["check"],
+    "hosts": ["install", "uninstall"],
 }
 COMMANDS = {name: module for module, names in MODULES.items() for name in names}
 

@@ -17,7 +17,7 @@ from course_helpers.files.writing import keep_keys_out_of_git, write_whole
 from course_helpers.llm.approval import answer_in_terminal, has_terminal
 from course_helpers.llm.settings import choose_provider, find_env_file
 from course_helpers.running.launch import is_url
-from course_helpers.running.web import signed_in
+from course_helpers.running.sign_in import signed_in
 
 
 @click.command()
