@@ -17,6 +17,7 @@ from course_helpers.exercises.probes import (
     require_predictions,
     tool_named,
 )
+from course_helpers.exercises.solutions import read_solution
 
 
 async def check_power(server: MCPServer) -> None:
@@ -115,61 +116,32 @@ def _expect_table(uri: str, text: str, n: int) -> None:
 
 EXERCISES = [
     Exercise(
-        "01.power",
-        "a tool of your own",
-        check_power,
-        (
+        name="01.power",
+        title="a tool of your own",
+        check=check_power,
+        hints=(
             "Start from add. This server is called mine, so the decorator is @mine.tool().",
             "A model needs a docstring, and the type hint float on base and on exponent.",
         ),
-        '''
-mine = MCPServer("mine", log_level="WARNING")
-
-@mine.tool()
-def power(base: float, exponent: float) -> float:
-    """Raise base to the power of exponent."""
-    return base**exponent
-
-await check("01.power", mine)
-''',
+        solution=read_solution("01_power.py"),
         causes={r"for \^": "In Python, ^ is not a power. Write base ** exponent."},
     ),
     Exercise(
-        "01.arguments",
-        "which calls get through?",
-        check_arguments,
-        (
+        name="01.arguments",
+        title="which calls get through?",
+        check=check_arguments,
+        hints=(
             "Look at add's schema again. What does it require, and what does it not mention?",
             "Two of them succeed.",
         ),
-        """
-predictions = {
-    '{"a": 3}': "tool error",
-    '{"a": "3", "b": 2}': "result",
-    '{"a": [3], "b": 2}': "tool error",
-    '{"a": 3, "b": 2, "c": 1}': "result",
-}
-
-await check("01.arguments", predictions)
-""",
+        solution=read_solution("01_arguments.py"),
     ),
     Exercise(
-        "01.root",
-        "repair an error",
-        check_root,
-        ("To the SDK, a ValueError is a crash.", "Which exception did the careful divide raise?"),
-        '''
-roots = MCPServer("roots", log_level="WARNING")
-
-@roots.tool()
-def square_root(x: float) -> float:
-    """The square root of x."""
-    if x < 0:
-        raise ToolError("x must not be negative.")
-    return x**0.5
-
-await check("01.root", roots)
-''',
+        name="01.root",
+        title="repair an error",
+        check=check_root,
+        hints=("To the SDK, a ValueError is a crash.", "Which exception did the careful divide raise?"),
+        solution=read_solution("01_root.py"),
         causes={
             r"input_type=str": "The message was returned, as if it were the result. Raise it as a ToolError.",
             r"input_type=complex": (
@@ -179,27 +151,15 @@ await check("01.root", roots)
         },
     ),
     Exercise(
-        "01.tables",
-        "a times-table server",
-        check_tables,
-        (
+        name="01.tables",
+        title="a times-table server",
+        check=check_tables,
+        hints=(
             'The decorators are @tables.resource("tables://{n}") and @tables.prompt().',
             "Give n the type hint int, and the SDK converts the text from the URI for you.",
             '" ".join(...) wants strings, and range(1, 11) gives 1 to 10.',
         ),
-        """
-tables = MCPServer("tables", log_level="WARNING")
-
-@tables.resource("tables://{n}")
-def table(n: int) -> str:
-    return " ".join(str(n * i) for i in range(1, 11))
-
-@tables.prompt()
-def quiz(n: int) -> str:
-    return f"Quiz me on the {n} times table, one question at a time."
-
-await check("01.tables", tables)
-""",
+        solution=read_solution("01_tables.py"),
         causes={
             r"expected str instance": "join needs strings. Put str() around each number.",
             r"'str' object cannot be|concatenate str|'int' and 'str'": (

@@ -11,6 +11,7 @@ from mcp.types import CallToolResult, ImageContent, TextContent
 
 from course_helpers.exercises.grading import Exercise, NotYet, expect
 from course_helpers.exercises.probes import compare, require_predictions, result_of, written
+from course_helpers.exercises.solutions import read_solution
 from course_helpers.files.course import SERVERS
 from course_helpers.running.launch import Launch, server_command
 from course_helpers.stdio import Pipes, open_client
@@ -143,20 +144,14 @@ async def check_call(call: Callable[..., Awaitable[Any]]) -> None:
 
 EXERCISES = [
     Exercise(
-        "02.required",
-        "ask a server what it needs",
-        check_required,
-        (
+        name="02.required",
+        title="ask a server what it needs",
+        check=check_required,
+        hints=(
             "(await client.list_tools()).tools is a list. Each tool has a name and an input_schema.",
             'The schema is a plain dict, and its "required" key may be missing.',
         ),
-        """
-async def required_arguments(client):
-    tools = (await client.list_tools()).tools
-    return {tool.name: tool.input_schema.get("required", []) for tool in tools}
-
-await check("02.required", required_arguments)
-""",
+        solution=read_solution("02_required.py"),
         causes={
             r"KeyError: 'required'|'NoneType' object is not iterable": (
                 'A tool that requires nothing has no "required" key. Use .get with a default.'
@@ -167,39 +162,24 @@ await check("02.required", required_arguments)
         },
     ),
     Exercise(
-        "02.errors",
-        "which kind?",
-        check_errors,
-        ("Ask who could fix each failure: a model, or your code?", "Only a tool's result has is_error."),
-        """
-predictions = {
-    "divide 0 by 5": "result",
-    "call add without b": "tool error",
-    "read calculator://constants/tau": "protocol error",
-    "get word_problem without a topic": "protocol error",
-}
-
-await check("02.errors", predictions)
-""",
+        name="02.errors",
+        title="which kind?",
+        check=check_errors,
+        hints=(
+            "Ask who could fix each failure: a model, or your code?",
+            "Only a tool's result has is_error.",
+        ),
+        solution=read_solution("02_errors.py"),
     ),
     Exercise(
-        "02.call",
-        "a call that cannot be misread",
-        check_call,
-        (
+        name="02.call",
+        title="a call that cannot be misread",
+        check=check_call,
+        hints=(
             "Work out the joined text first: the error and the last case both need it.",
             'Keep only the blocks whose type is "text". Then test is_error before structured_content.',
         ),
-        r"""
-async def call(client, name, arguments):
-    result = await client.call_tool(name, arguments)
-    text = "\n".join(block.text for block in result.content if block.type == "text")
-    if result.is_error:
-        raise RuntimeError(text)
-    return text if result.structured_content is None else result.structured_content
-
-await check("02.call", call)
-""",
+        solution=read_solution("02_call.py"),
         causes={
             r"'ImageContent' object has no attribute": (
                 'An image block has no text. Keep the blocks whose type is "text".'

@@ -23,6 +23,7 @@ from course_helpers.exercises.probes import (
     tool_named,
     written,
 )
+from course_helpers.exercises.solutions import read_solution
 from course_helpers.files.course import SERVERS
 from course_helpers.running.launch import Launch, server_command
 from course_helpers.schema import to_openai_tools
@@ -257,103 +258,46 @@ async def check_loop(loop: Loop) -> None:
 
 EXERCISES = [
     Exercise(
-        "03.count",
-        "count the messages",
-        check_count,
-        (
+        name="03.count",
+        title="count the messages",
+        check=check_count,
+        hints=(
             "Count them in the diagram above, which has two steps.",
             "Each further step adds one call and two messages.",
         ),
-        """
-predictions = {
-    "tools/call requests to the server": 3,
-    "requests to the model": 4,
-    "messages in the last request to the model": 7,
-}
-
-await check("03.count", predictions)
-""",
+        solution=read_solution("03_count.py"),
     ),
     Exercise(
-        "03.triple",
-        "give the model a new tool",
-        check_triple,
-        ("Copy halve, with its decorator.", "Put it above the async with block. answer needs no change."),
-        '''
-mine = MCPServer("mine", log_level="WARNING")
-
-@mine.tool()
-def halve(n: float) -> float:
-    """Halve a number."""
-    return n / 2
-
-@mine.tool()
-def triple(n: float) -> float:
-    """Triple a number."""
-    return 3 * n
-
-async with Client(mine) as client:
-    print(await answer("Triple 111", client))
-await check("03.triple", mine)
-''',
+        name="03.triple",
+        title="give the model a new tool",
+        check=check_triple,
+        hints=(
+            "Copy halve, with its decorator.",
+            "Put it above the async with block. answer needs no change.",
+        ),
+        solution=read_solution("03_triple.py"),
     ),
     Exercise(
-        "03.convert",
-        "a converter for real servers",
-        check_convert,
-        (
+        name="03.convert",
+        title="a converter for real servers",
+        check=check_convert,
+        hints=(
             "Start from as_function, and change each of its three values.",
             '{"properties": {}, **schema} is a new dict, in which the schema\'s own properties win.',
         ),
-        """
-def convert(tools):
-    functions = []
-    for tool in tools:
-        spec = {
-            "name": tool.name.replace(".", "_"),
-            "description": tool.description or "",
-            "parameters": {"properties": {}, **tool.input_schema},
-        }
-        functions.append({"type": "function", "function": spec})
-    return functions
-
-await check("03.convert", convert)
-""",
+        solution=read_solution("03_convert.py"),
         causes={r"KeyError: 'properties'": "A schema may have no properties. Add an empty one."},
     ),
     Exercise(
-        "03.loop",
-        "a loop for a model that misbehaves",
-        check_loop,
-        (
+        name="03.loop",
+        title="a loop for a model that misbehaves",
+        check=check_loop,
+        hints=(
             "Start from answer. Replace next_message(...) with send(messages). You can still use run_call.",
             "Before run_call, try json.loads yourself, and test that it gave a dict.",
             'A bad call needs its message too: {"role": "tool", "tool_call_id": call.id, "content": "..."}.',
         ),
-        """
-def is_object(text):
-    try:
-        return isinstance(json.loads(text), dict)
-    except ValueError:
-        return False
-
-async def sturdy_answer(question, client, send):
-    messages = [{"role": "user", "content": question}]
-    for _ in range(5):
-        message = await send(messages)
-        if not message.tool_calls:
-            return message.content
-        messages.append(message.model_dump(exclude_none=True))
-        for call in message.tool_calls:
-            if is_object(call.function.arguments):
-                messages.append(await run_call(client, call))
-            else:
-                problem = "The arguments must be a JSON object."
-                messages.append({"role": "tool", "tool_call_id": call.id, "content": problem})
-    return None
-
-await check("03.loop", sturdy_answer)
-""",
+        solution=read_solution("03_loop.py"),
         causes={
             r"^JSONDecodeError": (
                 "The arguments were not JSON. Catch the error from json.loads, and tell the model."

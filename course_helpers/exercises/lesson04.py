@@ -13,6 +13,7 @@ from unittest import mock
 
 from course_helpers.exercises.grading import Exercise, NotYet, expect, kind_of
 from course_helpers.exercises.probes import compare, require_predictions, result_of, started
+from course_helpers.exercises.solutions import read_solution
 from course_helpers.files.course import SERVERS
 from course_helpers.files.scratch import scratch_folder
 
@@ -168,64 +169,32 @@ def _shape(value: Any, key: str = "") -> Any:
 
 EXERCISES = [
     Exercise(
-        "04.replies",
-        "who gets a reply?",
-        check_replies,
-        ("The method makes no difference.", "All that matters is whether there is an id."),
-        """
-predictions = {
-    '{"jsonrpc":"2.0","id":0,"method":"ping"}': 1,
-    '{"jsonrpc":"2.0","method":"ping"}': 0,
-    '{"jsonrpc":"2.0","id":"a","method":"no/such/method"}': 1,
-    '{"jsonrpc":"2.0","method":"no/such/method"}': 0,
-}
-
-await check("04.replies", predictions)
-""",
+        name="04.replies",
+        title="who gets a reply?",
+        check=check_replies,
+        hints=("The method makes no difference.", "All that matters is whether there is an id."),
+        solution=read_solution("04_replies.py"),
     ),
     Exercise(
-        "04.repair",
-        "repair a reply",
-        check_repair,
-        (
+        name="04.repair",
+        title="repair a reply",
+        check=check_repair,
+        hints=(
             "Look at the id, the result and the error.",
             "success() mends two of them. hello() shows a result's shape.",
         ),
-        """
-def with_shout(message):
-    if message["method"] == "tools/call" and message["params"]["name"] == "shout":
-        text = message["params"]["arguments"]["text"].upper()
-        return success(message, {"content": [{"type": "text", "text": text}], "isError": False})
-    return with_tool(message)
-
-await check("04.repair", with_shout)
-""",
+        solution=read_solution("04_repair.py"),
         causes={r"invalid literal for int": "An id may be a number or a string. Send it back as it came."},
     ),
     Exercise(
-        "04.prompts",
-        "add two methods",
-        check_prompts,
-        (
+        name="04.prompts",
+        title="add two methods",
+        check=check_prompts,
+        hints=(
             "with_tool adds two methods in the same way. Use success() and failure().",
             'For initialize, get the reply from with_tool, then replace reply["result"]["capabilities"].',
         ),
-        """
-def with_prompt(message):
-    if "id" in message and message["method"] == "prompts/list":
-        return success(message, {"prompts": [{"name": "greeting"}]})
-    if "id" in message and message["method"] == "prompts/get":
-        if message["params"]["name"] != "greeting":
-            return failure(message, -32602, "Unknown prompt")
-        content = {"type": "text", "text": "Greet me with the hello tool."}
-        return success(message, {"messages": [{"role": "user", "content": content}]})
-    reply = with_tool(message)
-    if reply and message["method"] == "initialize":
-        reply["result"]["capabilities"] = {"tools": {}, "prompts": {}}
-    return reply
-
-await check("04.prompts", as_script(serve_carefully, with_prompt))
-""",
+        solution=read_solution("04_prompts.py"),
         causes={
             r"'NoneType' object": "with_tool returns None for a notification. Test for that first.",
             r"KeyError.+'id'": "A notification has no id, and gets no reply.",

@@ -22,6 +22,7 @@ from course_helpers.exercises.probes import (
     tool_named,
     written,
 )
+from course_helpers.exercises.solutions import read_solution
 from course_helpers.files.course import SERVERS
 from course_helpers.files.scratch import scratch_folder
 
@@ -122,61 +123,34 @@ async def check_folder(script: Path) -> None:
 
 EXERCISES = [
     Exercise(
-        "05.entries",
-        "which entries start?",
-        check_entries,
-        (
+        name="05.entries",
+        title="which entries start?",
+        check=check_entries,
+        hints=(
             "Nothing splits a string, and nothing removes quotes.",
             "command is one program. Each arg is one word.",
         ),
-        r"""
-predictions = {
-    '{"command": "PYTHON SERVER", "args": []}': "fails",
-    '{"command": "PYTHON", "args": ["SERVER"]}': "starts",
-    '{"command": "PYTHON", "args": ["\'SERVER\'"]}': "fails",
-    '{"command": "PYTHON", "args": ["-u", "SERVER"]}': "starts",
-}
-
-await check("05.entries", predictions)
-""",
+        solution=read_solution("05_entries.py"),
     ),
     Exercise(
-        "05.entry",
-        "write an entry that always works",
-        check_entry,
-        (
+        name="05.entry",
+        title="write an entry that always works",
+        check=check_entry,
+        hints=(
             'Return {"command": ..., "args": [...]}, with sys.executable.',
             "See os.path.expanduser and os.path.abspath.",
         ),
-        """
-def entry_for(script):
-    return {"command": sys.executable, "args": [os.path.abspath(os.path.expanduser(script))]}
-
-await check("05.entry", entry_for)
-""",
+        solution=read_solution("05_entry.py"),
     ),
     Exercise(
-        "05.folder",
-        "a server that depends on its folder",
-        check_folder,
-        (
+        name="05.folder",
+        title="a server that depends on its folder",
+        check=check_folder,
+        hints=(
             "A relative path starts from the working folder, which the host chooses.",
             "__file__ is the server's path.",
         ),
-        '''
-%%writefile "{home}/motto.py"
-from pathlib import Path
-from mcp.server import MCPServer
-
-mcp = MCPServer("motto", log_level="WARNING")
-
-@mcp.tool()
-def motto() -> str:
-    """Today's motto."""
-    return (Path(__file__).parent / "motto.txt").read_text(encoding="utf-8")
-
-mcp.run()
-''',
+        solution=read_solution("05_folder.py"),
         seconds=30,
         causes={
             r"motto\.py\W*motto\.txt": "__file__ is the file itself. Its folder is Path(__file__).parent.",

@@ -16,6 +16,7 @@ from pydantic import AnyHttpUrl
 
 from course_helpers.exercises.grading import Exercise, NotYet, expect, kind_of, near_miss
 from course_helpers.exercises.probes import result_of, text_of, tool_named, written
+from course_helpers.exercises.solutions import read_solution
 from course_helpers.running.serving import serve
 
 META = {
@@ -235,28 +236,14 @@ async def check_tokens(verifier_class: Callable[[dict[str, Any]], Any]) -> None:
 
 EXERCISES = [
     Exercise(
-        "06.headers",
-        "headers from the body",
-        check_headers,
-        (
+        name="06.headers",
+        title="headers from the body",
+        check=check_headers,
+        hints=(
             'Three headers never change. Mcp-Method is body["method"].',
             'params.get("name") or params.get("uri") may be None. Then leave the header out.',
         ),
-        """
-def headers_for(body):
-    made = {
-        "Content-Type": "application/json",
-        "Accept": "application/json, text/event-stream",
-        "MCP-Protocol-Version": "2026-07-28",
-        "Mcp-Method": body["method"],
-    }
-    name = body["params"].get("name") or body["params"].get("uri")
-    if name:
-        made["Mcp-Name"] = name
-    return made
-
-await check("06.headers", headers_for, calculator.url)
-""",
+        solution=read_solution("06_headers.py"),
         causes={
             r"KeyError: '(name|uri)'": (
                 "Not every request has a name, or a uri. Look for each in the params with .get."
@@ -264,30 +251,14 @@ await check("06.headers", headers_for, calculator.url)
         },
     ),
     Exercise(
-        "06.basket",
-        "a tool that forgets",
-        check_basket,
-        (
+        name="06.basket",
+        title="a tool that forgets",
+        check=check_basket,
+        hints=(
             "Each call of make_replica makes a new baskets dict. Every replica is given the same database.",
             "A key can be a pair: (get_access_token().subject, basket_id).",
         ),
-        '''
-from mcp.server.auth.middleware.auth_context import get_access_token
-
-def make_replica(database):
-    shop = MCPServer("shop", log_level="WARNING")
-
-    @shop.tool()
-    def add_item(basket_id: str, item: str) -> list[str]:
-        """Put an item in a basket, and return all that is in it."""
-        key = (get_access_token().subject, basket_id)
-        database.setdefault(key, []).append(item)
-        return database[key]
-
-    return shop
-
-await check("06.basket", make_replica)
-''',
+        solution=read_solution("06_basket.py"),
         causes={
             r"'NoneType' object has no attribute 'subject'": (
                 "There is a caller only during a call. Ask inside the tool."
@@ -297,34 +268,15 @@ await check("06.basket", make_replica)
         },
     ),
     Exercise(
-        "06.tokens",
-        "tokens that expire",
-        check_tokens,
-        (
+        name="06.tokens",
+        title="tokens that expire",
+        check=check_tokens,
+        hints=(
             "Start from OneToken. Look the token up with self.table.get(token); its user is the subject.",
             "The SDK checks the scopes, the resource and expires_at for you, "
             "if you set them on the AccessToken.",
         ),
-        """
-class TableVerifier:
-    def __init__(self, table):
-        self.table = table
-
-    async def verify_token(self, token):
-        row = self.table.get(token)
-        if row is None:
-            return None
-        return AccessToken(
-            token=token,
-            subject=row["user"],
-            client_id=row["app"],
-            scopes=row["scopes"],
-            resource=row["resource"],
-            expires_at=row["expires"],
-        )
-
-await check("06.tokens", TableVerifier)
-""",
+        solution=read_solution("06_tokens.py"),
         causes={
             r"KeyError: 'unknown'|'NoneType' object": "Return None for a token that is not in the table."
         },

@@ -9,6 +9,7 @@ from mcp.types import ElicitResult
 
 from course_helpers.exercises.grading import Exercise, NotYet, expect, near_miss, trying
 from course_helpers.exercises.probes import describe, expect_arguments, text_of, tool_named
+from course_helpers.exercises.solutions import read_solution
 
 YES = "accepts with sure ticked"
 ANSWERS = {  # what the user does: their answer, and what it means
@@ -166,89 +167,38 @@ async def check_pay(server: MCPServer) -> None:
         _expect_consent(f"pay({amount})", results, "Paid", "Not paid")
 
 
-CONFIRM = """
-from typing import Annotated
-
-from mcp.server.mcpserver import Elicit, ElicitationResult, Resolve
-from pydantic import BaseModel
-
-class Confirm(BaseModel):
-    sure: bool
-"""
-
 EXERCISES = [
     Exercise(
-        "07.progress",
-        "report progress",
-        check_progress,
-        (
+        name="07.progress",
+        title="report progress",
+        check=check_progress,
+        hints=(
             "Add an argument ctx: Context.",
             "In the loop, await ctx.report_progress(done, pages), with done from 1.",
         ),
-        '''
-from mcp.server.mcpserver import Context
-
-printer = MCPServer("printer", log_level="WARNING")
-
-@printer.tool()
-async def print_pages(pages: int, ctx: Context) -> str:
-    """Print some pages."""
-    for done in range(1, pages + 1):
-        await asyncio.sleep(0.01)
-        await ctx.report_progress(done, pages)
-    return f"Printed {pages} pages."
-
-await check("07.progress", printer)
-''',
+        solution=read_solution("07_progress.py"),
         causes={r"name 'ctx' is not": "Add an argument ctx: Context to the tool, and the SDK fills it in."},
     ),
     Exercise(
-        "07.consent",
-        "only yes means yes",
-        check_consent,
-        (
+        name="07.consent",
+        title="only yes means yes",
+        check=check_consent,
+        hints=(
             "Test for the one case that means yes.",
             'It needs answer.action == "accept", and then answer.data.sure.',
         ),
-        CONFIRM
-        + """
-desk = MCPServer("desk", log_level="WARNING")
-
-def ask_if_sure() -> Elicit[Confirm]:
-    return Elicit("Empty the bin for good?", Confirm)
-
-@desk.tool()
-def empty_bin(answer: Annotated[ElicitationResult[Confirm], Resolve(ask_if_sure)]) -> str:
-    return "Emptied" if answer.action == "accept" and answer.data.sure else "Kept"
-
-await check("07.consent", desk)
-""",
+        solution=read_solution("07_consent.py"),
         causes=CAUSES,
     ),
     Exercise(
-        "07.pay",
-        "ask only when it matters",
-        check_pay,
-        (
+        name="07.pay",
+        title="ask only when it matters",
+        check=check_pay,
+        hints=(
             "Start from the bin. The resolver takes amount, and returns Confirm | Elicit[Confirm].",
             "For a small amount, return Confirm(sure=True). The tool then needs no special case.",
         ),
-        CONFIRM
-        + '''
-bank = MCPServer("bank", log_level="WARNING")
-
-def ask_if_large(amount: float) -> Confirm | Elicit[Confirm]:
-    if amount <= 100:
-        return Confirm(sure=True)
-    return Elicit(f"Really pay {amount}?", Confirm)
-
-@bank.tool()
-def pay(amount: float, answer: Annotated[ElicitationResult[Confirm], Resolve(ask_if_large)]) -> str:
-    """Pay an amount."""
-    return "Paid" if answer.action == "accept" and answer.data.sure else "Not paid"
-
-await check("07.pay", bank)
-''',
+        solution=read_solution("07_pay.py"),
         causes=CAUSES,
     ),
 ]

@@ -9,6 +9,7 @@ from mcp.types import Tool, ToolAnnotations
 
 from course_helpers.exercises.grading import Exercise, NotYet, expect, kind_of
 from course_helpers.exercises.probes import result_of, written
+from course_helpers.exercises.solutions import read_solution
 from course_helpers.files.scratch import scratch_folder
 
 ANY_FIELD = "Any field counts. == compares them all."
@@ -233,57 +234,38 @@ async def check_policy(decide: Callable[[str, Tool, dict[str, list[Tool]]], Any]
 
 EXERCISES = [
     Exercise(
-        "08.inside",
-        "a guard with holes",
-        check_inside,
-        (
+        name="08.inside",
+        title="a guard with holes",
+        check=check_inside,
+        hints=(
             "Do not look at the spelling. Work out where folder / name leads.",
             "The guard above has both methods.",
         ),
-        """
-def is_inside(folder, name):
-    return (folder / name).resolve().is_relative_to(folder.resolve())
-
-await check("08.inside", is_inside)
-""",
+        solution=read_solution("08_inside.py"),
         causes={
             r"not in the subpath": "relative_to raises for a path outside. is_relative_to returns False."
         },
     ),
     Exercise(
-        "08.review",
-        "say what changed",
-        check_review,
-        ("== on two tools compares every field, at every depth.", "So does `tool in reviewed`."),
-        """
-def needs_review(reviewed, current):
-    return [tool.name for tool in current if tool not in reviewed]
-
-await check("08.review", needs_review)
-""",
+        name="08.review",
+        title="say what changed",
+        check=check_review,
+        hints=("== on two tools compares every field, at every depth.", "So does `tool in reviewed`."),
+        solution=read_solution("08_review.py"),
         causes={
             r"unhashable type": "A tool cannot be in a set. `tool in a_list` works.",
             r"^(KeyError: 'c'|StopIteration)": "A new tool is not among the reviewed ones.",
         },
     ),
     Exercise(
-        "08.policy",
-        "write the policy",
-        check_policy,
-        (
+        name="08.policy",
+        title="write the policy",
+        check=check_policy,
+        hints=(
             "Ask three questions in order: is the server trusted, was this tool reviewed, is it read-only?",
             "tool.annotations may be None. If it is not, look at its read_only_hint.",
         ),
-        """
-def decide(server, tool, trusted):
-    if server not in trusted:
-        return "ask"
-    if tool not in trusted[server]:
-        return "refuse"
-    return "run" if tool.annotations and tool.annotations.read_only_hint else "ask"
-
-await check("08.policy", decide)
-""",
+        solution=read_solution("08_policy.py"),
         causes={
             r"'NoneType' object has no attribute 'read": "annotations may be None. Test for that first.",
             r"KeyError: 'weather'": "A server that you do not trust is not in trusted. Test for that first.",

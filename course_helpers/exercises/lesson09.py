@@ -26,6 +26,7 @@ from course_helpers.exercises.probes import (
     text_of,
     tool_named,
 )
+from course_helpers.exercises.solutions import read_solution
 
 BUGS = {  # each planted bug, and how a test would catch it
     "rounds down": "Assert the result of a division whose answer is not a whole number.",
@@ -139,51 +140,29 @@ def _broken(failed: list[Finding]) -> NotYet:
 
 EXERCISES = [
     Exercise(
-        "09.test",
-        "a test that catches bugs",
-        check_test,
-        (
+        name="09.test",
+        title="a test that catches bugs",
+        check=check_test,
+        hints=(
             'Call await client.call_tool("divide", {...}) and assert on the result, as test_add does.',
             "Two calls are enough: 1 divided by 4, and 1 divided by 0.",
             'For the second, assert is_error, and that "zero" is in result.content[0].text.',
         ),
-        """
-async def test_divide(client):
-    result = await client.call_tool("divide", {"a": 1, "b": 4})
-    assert result.structured_content == {"result": 0.25}
-
-    result = await client.call_tool("divide", {"a": 1, "b": 0})
-    assert result.is_error
-    assert "zero" in result.content[0].text
-
-await check("09.test", test_divide)
-""",
+        solution=read_solution("09_test.py"),
         causes={
             r"^Failed: DID NOT RAISE": "A tool error is returned, not raised. Assert is_error.",
             r"^Failed": "Your test fails on the correct server.",
         },
     ),
     Exercise(
-        "09.old",
-        "a server from an old tutorial",
-        check_old,
-        ("The class has a new name and a new home.", "ToolError is in mcp.server.mcpserver.exceptions."),
-        '''
-%%writefile "{scratch}/old.py"
-from mcp.server import MCPServer
-from mcp.server.mcpserver.exceptions import ToolError
-
-mcp = MCPServer("words")
-
-@mcp.tool()
-def count_words(text: str) -> int:
-    """Count the words in a text."""
-    if not text.strip():
-        raise ToolError("The text is empty.")
-    return len(text.split())
-
-mcp.run()
-''',
+        name="09.old",
+        title="a server from an old tutorial",
+        check=check_old,
+        hints=(
+            "The class has a new name and a new home.",
+            "ToolError is in mcp.server.mcpserver.exceptions.",
+        ),
+        solution=read_solution("09_old.py"),
         seconds=30,
         causes={
             r"fastmcp|FastMCP": "In version 2 the class is MCPServer: from mcp.server import MCPServer.",
@@ -193,56 +172,25 @@ mcp.run()
         },
     ),
     Exercise(
-        "09.sum",
-        "a server that cannot add",
-        check_sum,
-        ("The model sent 3 and 2 in quotes. What told it to?", "With no type hint, the schema says string."),
-        '''
-%%writefile "{scratch}/adder.py"
-from mcp.server import MCPServer
-
-mcp = MCPServer("adder", log_level="WARNING")
-
-@mcp.tool()
-def add(a: float, b: float) -> float:
-    """Add two numbers."""
-    return a + b
-
-mcp.run()
-''',
+        name="09.sum",
+        title="a server that cannot add",
+        check=check_sum,
+        hints=(
+            "The model sent 3 and 2 in quotes. What told it to?",
+            "With no type hint, the schema says string.",
+        ),
+        solution=read_solution("09_sum.py"),
         seconds=30,
     ),
     Exercise(
-        "09.raw",
-        "a server that hosts drop",
-        check_raw,
-        (
+        name="09.raw",
+        title="a server that hosts drop",
+        check=check_raw,
+        hints=(
             "Open each red stage of the report. Every broken rule comes with its fix.",
             "One fault is on stdout, one concerns messages with no id, and one is in the tool's schema.",
         ),
-        """
-%%writefile "{scratch}/clock.py"
-import json, sys
-
-print("Clock server ready", file=sys.stderr)
-for line in sys.stdin.buffer:
-    message = json.loads(line)
-    if "id" not in message:
-        continue
-    reply = {"jsonrpc": "2.0", "id": message["id"]}
-    if message["method"] == "initialize":
-        about = {"name": "clock", "version": "1.0"}
-        reply["result"] = {"protocolVersion": "2024-11-05", "serverInfo": about}
-        reply["result"]["capabilities"] = {"tools": {}}
-    elif message["method"] == "tools/list":
-        tool = {"name": "now", "description": "The time.", "inputSchema": {"type": "object"}}
-        reply["result"] = {"tools": [tool]}
-    elif message["method"] == "ping":
-        reply["result"] = {}
-    else:
-        reply["error"] = {"code": -32601, "message": "Method not found"}
-    print(json.dumps(reply), flush=True)
-""",
+        solution=read_solution("09_raw.py"),
         seconds=40,  # the checker waits for a server that does not flush
         causes={r"KeyError: 'id'": "A notification has no id. Skip it before you build a reply."},
     ),

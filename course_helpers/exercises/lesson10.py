@@ -14,6 +14,7 @@ from mcp.types import CallToolResult
 
 from course_helpers.exercises.grading import Exercise, NotYet, expect
 from course_helpers.exercises.probes import describe, expect_arguments, text_of
+from course_helpers.exercises.solutions import read_solution
 from course_helpers.text import parse_body
 
 STATUSES = ("open", "in_progress", "closed")
@@ -246,80 +247,41 @@ CAUSES = {
 
 EXERCISES = [
     Exercise(
-        "10.person",
-        "who is asking?",
-        check_person,
-        (
+        name="10.person",
+        title="who is asking?",
+        check=check_person,
+        hints=(
             "Write a model like Summary, with two fields. Make it the return hint, and fill it in.",
             "ticket_id was safe in a URL because it is an int. A str needs a rule of its own.",
             'Annotated[str, Field(pattern="^[a-z]+$")] makes the SDK refuse any other login.',
         ),
-        '''
-class Person(BaseModel):
-    name: str
-    team: str
-
-
-async def get_person(
-    ctx: ApiContext, login: Annotated[str, Field(pattern="^[a-z]+$")]
-) -> Person:
-    """Look up a person by their login, such as ada."""
-    response = await call_api(ctx, "GET", f"/people/{login}")
-    return Person(**response.json())
-
-
-await check("10.person", get_person)
-''',
+        solution=read_solution("10_person.py"),
         causes=CAUSES,
     ),
     Exercise(
-        "10.pages",
-        "count across pages",
-        check_pages,
-        (
+        name="10.pages",
+        title="count across pages",
+        check=check_pages,
+        hints=(
             'Get one page with call_api(ctx, "GET", "/tickets", params=query). Its JSON has the priority.',
             'Put that in a loop. After each page, set query["cursor"] to its next_cursor.',
             "Count a page first. Then stop if its next_cursor is None, and for no other reason.",
         ),
-        '''
-async def count_urgent(ctx: ApiContext) -> int:
-    """Count the open tickets that have high priority."""
-    count, query = 0, {"status": "open", "limit": 100}
-    while True:
-        page = (await call_api(ctx, "GET", "/tickets", params=query)).json()
-        count += sum(ticket["priority"] == "high" for ticket in page["tickets"])
-        if page["next_cursor"] is None:
-            return count
-        query["cursor"] = page["next_cursor"]
-
-
-await check("10.pages", count_urgent)
-''',
+        solution=read_solution("10_pages.py"),
         causes={
             **CAUSES,
             r"'Summary' object": "A Summary has no priority. Read the API's JSON, without Page.",
         },
     ),
     Exercise(
-        "10.resolve",
-        "one tool for a whole task",
-        check_resolve,
-        (
+        name="10.resolve",
+        title="one tool for a whole task",
+        check=check_resolve,
+        hints=(
             "set_status, above, does all but the comment. Start from its body.",
             "Send the comment first. If it fails, call_api raises, and the lines after it never run.",
         ),
-        '''
-async def resolve_ticket(ctx: ApiContext, ticket_id: int, answer: str) -> Summary:
-    """Answer a ticket and close it."""
-    path = f"/tickets/{ticket_id}"
-    await call_api(ctx, "POST", f"{path}/comments", json={"text": answer})
-    response = await call_api(ctx, "PATCH", path, json={"status": "closed"})
-    await ctx.notify_resource_updated(f"tickets://ticket/{ticket_id}")
-    return Summary(**response.json())
-
-
-await check("10.resolve", resolve_ticket)
-''',
+        solution=read_solution("10_resolve.py"),
         causes=CAUSES,
     ),
 ]

@@ -4,6 +4,7 @@ from typing import Any
 
 from course_helpers.exercises.grading import Exercise, NotYet, expect
 from course_helpers.exercises.probes import result_of, written
+from course_helpers.exercises.solutions import read_solution
 
 Message = dict[str, Any]
 
@@ -116,46 +117,24 @@ async def check_value(read_value: Callable[[dict[str, Any], str], Any]) -> None:
 
 EXERCISES = [
     Exercise(
-        "11.shrink",
-        "forget old results",
-        check_shrink,
-        (
+        name="11.shrink",
+        title="forget old results",
+        check=check_shrink,
+        hints=(
             "First find the position of the last message whose role is user.",
             'message | {"content": "[removed]"} is a new dict, with every other key kept.',
         ),
-        """
-def shrink(messages):
-    last = max(n for n, message in enumerate(messages) if message["role"] == "user")
-    return [
-        message | {"content": "[removed]"} if message["role"] == "tool" and n < last else message
-        for n, message in enumerate(messages)
-    ]
-
-await check("11.shrink", shrink)
-""",
+        solution=read_solution("11_shrink.py"),
     ),
     Exercise(
-        "11.stuck",
-        "notice a model that is stuck",
-        check_stuck,
-        (
+        name="11.stuck",
+        title="notice a model that is stuck",
+        check=check_stuck,
+        hints=(
             "Collect the calls in a list, and empty it at each message from the user.",
             "Keep each call as its name and json.loads of its arguments. A list has a count method.",
         ),
-        """
-import json
-
-def is_stuck(messages):
-    calls = []
-    for message in messages:
-        if message["role"] == "user":
-            calls = []
-        for call in message.get("tool_calls", []):
-            calls.append((call["function"]["name"], json.loads(call["function"]["arguments"])))
-    return any(calls.count(call) >= 3 for call in calls)
-
-await check("11.stuck", is_stuck)
-""",
+        solution=read_solution("11_stuck.py"),
         causes={
             r"KeyError: 'tool_calls'": "Not every message has tool_calls. Use get, with a default.",
             r"'dict' object has no attribute": 'The history holds plain dicts. Write call["function"].',
@@ -163,28 +142,14 @@ await check("11.stuck", is_stuck)
         },
     ),
     Exercise(
-        "11.value",
-        "check a value before it is sent",
-        check_value,
-        (
+        name="11.value",
+        title="check a value before it is sent",
+        check=check_value,
+        hints=(
             'Write one branch for each schema["type"]. int raises ValueError for what is no whole number.',
             'A limit may be missing, or 0. schema.get("minimum", number) is right for both.',
         ),
-        """
-def read_value(schema, typed):
-    if schema["type"] == "boolean":
-        return {"y": True, "n": False}.get(typed)
-    if schema["type"] == "string":
-        return typed if typed in schema.get("enum", [typed]) else None
-    try:
-        number = int(typed)
-    except ValueError:
-        return None
-    fits = schema.get("minimum", number) <= number <= schema.get("maximum", number)
-    return number if fits else None
-
-await check("11.value", read_value)
-""",
+        solution=read_solution("11_value.py"),
         causes={
             r"invalid literal for int|could not convert": "Catch the ValueError, and return None.",
             r"KeyError: '(enum|minimum|maximum)'": "A schema need not have that key. Use get.",

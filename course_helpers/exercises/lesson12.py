@@ -10,6 +10,7 @@ from mcp.server import MCPServer
 
 from course_helpers.exercises.grading import Exercise, NotYet, expect, kind_of, near_miss
 from course_helpers.exercises.probes import expect_arguments, result_of, written
+from course_helpers.exercises.solutions import read_solution
 from course_helpers.schema import inline_references
 
 STATUSES = ["open", "in_progress", "closed"]
@@ -171,70 +172,34 @@ async def check_describe(server: MCPServer) -> None:
 
 EXERCISES = [
     Exercise(
-        "12.cases",
-        "cases of your own",
-        check_cases,
-        (
+        name="12.cases",
+        title="cases of your own",
+        check=check_cases,
+        hints=(
             "Copy one line of CASES for each tool, and one with None. Then reword each request.",
             "Change the arguments to fit your request. A search lists both text and status.",
         ),
-        """
-my_cases = [
-    Case("Any closed phone tickets?", SEARCH, {"text": "phone", "status": "closed"}),
-    Case("What is 1234 about?", READ, {"ticket_id": 1234}),
-    Case("The lift is out of order, let them know", CREATE, {"title": ANY}),
-    Case("We are done with 1111", SET, {"ticket_id": 1111, "status": "closed"}),
-    Case("Why do printers jam?", None, {}),
-]
-
-await check("12.cases", my_cases, CASES)
-""",
+        solution=read_solution("12_cases.py"),
     ),
     Exercise(
-        "12.changes",
-        "what did the change break?",
-        check_changes,
-        (
+        name="12.changes",
+        title="what did the change break?",
+        check=check_changes,
+        hints=(
             'Start with a dict from each request of before to whether its verdict was "right".',
             "Then go through after. Skip a request that is not in the dict, and compare the others.",
         ),
-        """
-def changes(before, after):
-    was_right = {trial.request: trial.verdict == "right" for trial in before}
-    fixed, broken = [], []
-    for trial in after:
-        if trial.request not in was_right:
-            continue
-        is_right = trial.verdict == "right"
-        if is_right and not was_right[trial.request]:
-            fixed.append(trial.request)
-        if not is_right and was_right[trial.request]:
-            broken.append(trial.request)
-    return fixed, broken
-
-
-await check("12.changes", changes)
-""",
+        solution=read_solution("12_changes.py"),
         causes={r"KeyError: '(New|Newer|Old)'": "That request is in only one of the runs. Skip it."},
     ),
     Exercise(
-        "12.describe",
-        "repair a tool",
-        check_describe,
-        (
+        name="12.describe",
+        title="repair a tool",
+        check=check_describe,
+        hints=(
             "The function's name is the tool's name, and its docstring is the description.",
             'Literal["low", "normal", "high"] as a type hint becomes an enum in the schema.',
         ),
-        '''
-mine = MCPServer("mine", log_level="WARNING")
-
-
-@mine.tool()
-def set_priority(ticket_id: int, priority: Literal["low", "normal", "high"]):
-    """Change how soon a ticket is handled. An urgent ticket has high priority."""
-
-
-await check("12.describe", mine)
-''',
+        solution=read_solution("12_describe.py"),
     ),
 ]

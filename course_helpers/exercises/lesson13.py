@@ -12,6 +12,7 @@ from mcp.server.auth.provider import AccessToken
 
 from course_helpers.exercises.grading import Exercise, NotYet, expect, kind_of
 from course_helpers.exercises.probes import result_of, written
+from course_helpers.exercises.solutions import read_solution
 
 VERIFIER = "a-made-up-verifier-of-more-than-43-characters-4"  # its challenge holds both - and _
 DIGEST = hashlib.sha256(VERIFIER.encode()).digest()
@@ -159,65 +160,16 @@ async def check_entra(from_entra: Callable[..., Any]) -> None:
             raise NotYet(cause, tried, "None", "an AccessToken")
 
 
-REDEEM = """
-def may_redeem(grant, form):
-    return (
-        form.get("client_id") == grant["client_id"]
-        and challenge_of(form.get("code_verifier", "")) == grant["code_challenge"]
-        and time.time() < grant["expires"]
-    )
-
-
-await check("13.redeem", may_redeem)
-"""
-FORWARD = """
-def calendar_headers(incoming, caller, key):
-    if caller is None or not caller.subject:
-        raise PermissionError("Nobody is signed in.")
-    headers = {"x-api-key": key, "x-user": caller.subject}
-    if "accept-language" in incoming:
-        headers["accept-language"] = incoming["accept-language"]
-    return headers
-
-
-await check("13.forward", calendar_headers)
-"""
-ENTRA = """
-from mcp.server.auth.provider import AccessToken
-
-
-def from_entra(token, key, issuer, app_id):
-    try:
-        claims = jwt.decode(
-            token,
-            key,
-            algorithms=["RS256"],
-            issuer=issuer,
-            audience=app_id,
-            options={"require": ["exp", "oid", "azp", "scp"]},
-        )
-    except jwt.PyJWTError:
-        return None
-    return AccessToken(
-        token=token,
-        subject=claims["oid"],
-        client_id=claims["azp"],
-        scopes=claims["scp"].split(),
-    )
-
-
-await check("13.entra", from_entra)
-"""
 EXERCISES = [
     Exercise(
-        "13.redeem",
-        "the other half of PKCE",
-        check_redeem,
-        (
+        name="13.redeem",
+        title="the other half of PKCE",
+        check=check_redeem,
+        hints=(
             "The form holds a verifier, and the grant holds its hash. challenge_of makes that hash.",
             'Join three comparisons with and. form.get("code_verifier", "") copes with a missing field.',
         ),
-        REDEEM,
+        solution=read_solution("13_redeem.py"),
         causes={
             r"KeyError: '(code_verifier|client_id)'": "A form may lack a field. Read it with form.get.",
             r"'NoneType' object has no attribute 'encode'": 'For a missing field, give get a default: "".',
@@ -225,14 +177,14 @@ EXERCISES = [
         },
     ),
     Exercise(
-        "13.forward",
-        "stop the passthrough",
-        check_forward,
-        (
+        name="13.forward",
+        title="stop the passthrough",
+        check=check_forward,
+        hints=(
             "Do not start from incoming and remove things. Start from a new dict, and add what is needed.",
             "Test caller and caller.subject first. Copy accept-language only if it is in incoming.",
         ),
-        FORWARD,
+        solution=read_solution("13_forward.py"),
         causes={
             r"KeyError: 'accept-language'": "Not every caller sends accept-language.",
             r"'NoneType' object has no attribute 'subject'": "caller may be None. Test that first.",
@@ -240,14 +192,14 @@ EXERCISES = [
         },
     ),
     Exercise(
-        "13.entra",
-        "a token from Entra ID",
-        check_entra,
-        (
+        name="13.entra",
+        title="a token from Entra ID",
+        check=check_entra,
+        hints=(
             "Call jwt.decode as checked_claims does, with app_id as the audience and other required claims.",
             "Catch jwt.PyJWTError and return None. Split scp to get a list.",
         ),
-        ENTRA,
+        solution=read_solution("13_entra.py"),
         causes={
             r"KeyError: '(scope|client_id)'": "Entra ID names these claims scp and azp.",
             r"KeyError: '(scp|oid|azp)'": 'A token may lack this claim. List it under "require".',

@@ -18,6 +18,7 @@ from starlette.applications import Starlette
 
 from course_helpers.exercises.grading import Exercise, NotYet, near_miss
 from course_helpers.exercises.probes import result_of, written
+from course_helpers.exercises.solutions import read_solution
 from course_helpers.files.scratch import scratch_folder
 
 FILES = {
@@ -176,62 +177,26 @@ async def check_keys(rollout: Callable[..., Any]) -> None:
 
 EXERCISES = [
     Exercise(
-        "14.project",
-        "a wheel that works elsewhere",
-        check_project,
-        (
+        name="14.project",
+        title="a wheel that works elsewhere",
+        check=check_project,
+        hints=(
             "Compare it with the lesson's pyproject.toml: dependencies, the script, and only-include.",
             "weather.py imports two things. One is a library to depend on, and one is a file to ship.",
             'An entry point is "module:function", and the function here is not called main.',
         ),
-        '''
-PYPROJECT = """
-[project]
-name = "forecast"
-version = "1.0.0"
-dependencies = ["mcp>=2.4,<3"]
-
-[project.scripts]
-forecast = "weather:run"
-
-[build-system]
-requires = ["hatchling"]
-build-backend = "hatchling.build"
-
-[tool.hatch.build]
-only-include = ["weather.py", "stations.py"]
-"""
-
-await check("14.project", PYPROJECT)
-''',
+        solution=read_solution("14_project.py"),
     ),
     Exercise(
-        "14.site",
-        "mount it yourself",
-        check_site,
-        (
+        name="14.site",
+        title="mount it yourself",
+        check=check_site,
+        hints=(
             "Two faults are in the call of Starlette. Compare it with the one in make_site.",
             "streamable_http_app needs stateless_http= and transport_security=, in place of host=.",
             "TransportSecuritySettings(allowed_hosts=[name]) refuses every other Host, and any Origin.",
         ),
-        """
-from mcp.server.transport_security import TransportSecuritySettings
-from starlette.routing import Mount
-
-
-def my_site(mcp, name):
-    names = TransportSecuritySettings(
-        allowed_hosts=[name], allowed_origins=[f"https://{name}"]
-    )
-    app = mcp.streamable_http_app(stateless_http=True, transport_security=names)
-    return Starlette(
-        routes=[Route("/health", tickets_web.health), Mount("/", app)],
-        lifespan=lambda site: mcp.session_manager.run(),
-    )
-
-
-await check("14.site", my_site)
-""",
+        solution=read_solution("14_site.py"),
         causes={
             r"asynchronous context manager protocol|takes [01] positional": (
                 "lifespan= takes a function of one argument, the app, that returns mcp.session_manager.run()."
@@ -239,19 +204,13 @@ await check("14.site", my_site)
         },
     ),
     Exercise(
-        "14.keys",
-        "change the key, and lose no answer",
-        check_keys,
-        (
+        name="14.keys",
+        title="change the key, and lose no answer",
+        check=check_keys,
+        hints=(
             "No replica may seal with the new key until every replica can open with it.",
             "There are two lists between the first and the last. They differ only in their order.",
         ),
-        """
-def rollout(old, new):
-    return [[old], [old, new], [new, old], [new]]
-
-
-await check("14.keys", rollout)
-""",
+        solution=read_solution("14_keys.py"),
     ),
 ]

@@ -13,6 +13,7 @@ from mcp.types import Tool
 from course_helpers.exercises.grading import Exercise, NotYet, expect, kind_of, trying
 from course_helpers.exercises.lesson10 import Desk
 from course_helpers.exercises.probes import call, describe, result_of, text_of, tool_named
+from course_helpers.exercises.solutions import read_solution
 from course_helpers.llm.toolbox import is_visible_to, ui_of
 from course_helpers.text import one_line, parse_body
 
@@ -122,76 +123,41 @@ async def check_card(apps: Apps) -> None:
 
 EXERCISES = [
     Exercise(
-        "15.text",
-        "one result, two readers",
-        check_text,
-        (
+        name="15.text",
+        title="one result, two readers",
+        check=check_text,
+        hints=(
             "Return a CallToolResult, as show_board does, and make that the return hint.",
             "content is a list with one TextContent. structured_content is ticket.model_dump().",
         ),
-        '''
-async def show_ticket(ctx: ApiContext, ticket_id: int) -> CallToolResult:
-    """Show the user one ticket."""
-    ticket = await read_ticket(ctx, ticket_id)
-    text = f"Ticket {ticket.id} is {ticket.status}: {ticket.title}"
-    return CallToolResult(
-        content=[TextContent(text=text)], structured_content=ticket.model_dump()
-    )
-
-
-await check("15.text", show_ticket)
-''',
+        solution=read_solution("15_text.py"),
         causes={
             r"structured_?[cC]ontent\n|Unable to serialize": "structured_content takes ticket.model_dump().",
             r"CallToolResult\ncontent": "content is a list of blocks, such as [TextContent(text=...)].",
         },
     ),
     Exercise(
-        "15.card",
-        "an app of your own",
-        check_card,
-        (
+        name="15.card",
+        title="an app of your own",
+        check=check_card,
+        hints=(
             "tickets_board.py has the same three parts: add_html_resource, and two decorators.",
             'Both tools need @card.tool(resource_uri=...). Give close_ticket visibility=["app"] too.',
         ),
-        '''
-card = Apps()
-card.add_html_resource("ui://tickets/card", CARD_PAGE)
-
-
-@card.tool(resource_uri="ui://tickets/card")
-async def view_ticket(ctx: ApiContext, ticket_id: int) -> Summary:
-    """Show the user one ticket."""
-    return await read_ticket(ctx, ticket_id)
-
-
-@card.tool(resource_uri="ui://tickets/card", visibility=["app"])
-async def close_ticket(ctx: ApiContext, ticket_id: int) -> Summary:
-    return await set_status(ctx, ticket_id, "closed")
-
-
-await check("15.card", card)
-''',
+        solution=read_solution("15_card.py"),
         causes={
             r"no such resource": "A tool's resource_uri must be exactly the URI of a page that was added."
         },
     ),
     Exercise(
-        "15.visible",
-        "who may use a tool?",
-        check_visible,
-        (
+        name="15.visible",
+        title="who may use a tool?",
+        check=check_visible,
+        hints=(
             "tool.meta may be None. It may have no ui, and that may have no visibility.",
             '(tool.meta or {}).get("ui", {}) is a dict in each case. Give the next .get a default too.',
         ),
-        """
-def may_use(who, tool):
-    ui = (tool.meta or {}).get("ui", {})
-    return who in ui.get("visibility", ["model", "app"])
-
-
-await check("15.visible", may_use)
-""",
+        solution=read_solution("15_visible.py"),
         causes={
             r"'NoneType' object": "tool.meta is None for most tools, and so is a .get that finds nothing.",
             r"KeyError: '(ui|visibility)'": "Not every tool has that key. Use .get, with a default.",

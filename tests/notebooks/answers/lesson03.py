@@ -28,7 +28,7 @@ ANSWERS = {
     ],
     "03.loop": [
         ("for call in message.tool_calls", "for call in message.tool_calls[:1]", "got no tool messages"),
-        ("problem})", "problem}); break", "got no tool messages"),
+        ("append(reply)", "append(reply); break", "got no tool messages"),
         ("messages.append(message.model_dump(exclude_none=True))", "", "model's own message"),
         ("if is_object(call.function.arguments)", "if True", "Catch the error"),
         ("isinstance(json.loads(text), dict)", "json.loads(text) is not ...", "not an object"),

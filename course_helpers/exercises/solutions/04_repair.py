@@ -1,0 +1,12 @@
+from earlier_cells import check, success, with_tool
+
+
+def with_shout(message):
+    if message["method"] == "tools/call" and message["params"]["name"] == "shout":
+        text = message["params"]["arguments"]["text"].upper()
+        result = {"content": [{"type": "text", "text": text}], "isError": False}
+        return success(message, result)
+    return with_tool(message)
+
+
+await check("04.repair", with_shout)

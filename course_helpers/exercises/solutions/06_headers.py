@@ -1,0 +1,17 @@
+from earlier_cells import calculator, check
+
+
+def headers_for(body):
+    made = {
+        "Content-Type": "application/json",
+        "Accept": "application/json, text/event-stream",
+        "MCP-Protocol-Version": "2026-07-28",
+        "Mcp-Method": body["method"],
+    }
+    name = body["params"].get("name") or body["params"].get("uri")
+    if name:
+        made["Mcp-Name"] = name
+    return made
+
+
+await check("06.headers", headers_for, calculator.url)

@@ -1,0 +1,13 @@
+from earlier_cells import ApiContext, Summary, call_api, check
+
+
+async def resolve_ticket(ctx: ApiContext, ticket_id: int, answer: str) -> Summary:
+    """Answer a ticket and close it."""
+    path = f"/tickets/{ticket_id}"
+    await call_api(ctx, "POST", f"{path}/comments", json={"text": answer})
+    response = await call_api(ctx, "PATCH", path, json={"status": "closed"})
+    await ctx.notify_resource_updated(f"tickets://ticket/{ticket_id}")
+    return Summary(**response.json())
+
+
+await check("10.resolve", resolve_ticket)
