@@ -15,7 +15,6 @@ from jupyter_client.kernelspec import KernelSpecManager
 from nbclient import NotebookClient
 from nbclient.exceptions import CellExecutionError, CellTimeoutError, DeadKernelError
 from nbformat import NotebookNode
-from traitlets.config import Config
 
 from course_helpers import workspace
 from course_helpers.errors import CourseError
@@ -23,6 +22,7 @@ from course_helpers.files import course
 from course_helpers.llm.settings import PREFIXES
 from course_helpers.text import one_line
 from course_helpers.workspace import jupyter, originals
+from course_helpers.workspace.kernels import kernel_config
 from scripts.tidy import tidy
 
 CELL_SECONDS = 180
@@ -35,12 +35,15 @@ SETTINGS = (
     "PYTEST_",
     "FORCE_COLOR",
 )
+KERNEL_ARGUMENTS = [
+    # With no descriptor behind stderr, as on Windows and Colab, a lesson that needs one fails here too.
+    "--IPKernelApp.capture_fd_output=False",
+    "--HistoryManager.enabled=False",
+]
 KERNEL: dict[str, Any] = {
     "kernel_name": "python3",
     "shutdown_kernel": "immediate",  # its folders are thrown away, and its servers end with it
-    "config": Config(KernelManager=Config(transport_encryption="auto")),
-    # With no descriptor behind stderr, as on Windows and Colab, a lesson that needs one fails here too.
-    "extra_arguments": ["--IPKernelApp.capture_fd_output=False", "--HistoryManager.enabled=False"],
+    "extra_arguments": KERNEL_ARGUMENTS,
 }
 COLOUR = re.compile(r"\x1b\[[\d;]*m")
 
@@ -94,9 +97,9 @@ def read_lesson(name: str) -> NotebookNode:
 def run_lesson(name: str) -> NotebookNode:
     """The lesson with fresh, tidy outputs."""
     notebook = read_lesson(name)
-    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as root:
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as root, kernel_config() as config:
         scratch = Scratch.make(Path(root))
-        client = NotebookClient(notebook, timeout=CELL_SECONDS, record_timing=False, **KERNEL)
+        client = NotebookClient(notebook, timeout=CELL_SECONDS, record_timing=False, config=config, **KERNEL)
         # With no folders to search for kernels, Jupyter falls back on this interpreter.
         client.create_kernel_manager().kernel_spec_manager = KernelSpecManager(kernel_dirs=[])
         try:

@@ -45,15 +45,17 @@ def kernel() -> str:
     from nbclient import NotebookClient
     from nbclient.exceptions import CellExecutionError
     from nbformat.v4 import new_code_cell, new_notebook
-    from traitlets.config import Config
+
+    from course_helpers.workspace.kernels import kernel_config
 
     elsewhere = KernelSpecManager().get_kernel_spec("python3").argv[0]
     cell = new_code_cell("import course_helpers, ipywidgets\nipywidgets.Button()")
-    quiet = Config(KernelManager=Config(transport_encryption="auto"))
-    client = NotebookClient(new_notebook(cells=[cell]), timeout=60, kernel_name="python3", config=quiet)
-    client.create_kernel_manager().kernel_spec_manager = KernelSpecManager(kernel_dirs=[])
+    notebook = new_notebook(cells=[cell])
     try:
-        client.execute()
+        with kernel_config() as config:
+            client = NotebookClient(notebook, timeout=60, kernel_name="python3", config=config)
+            client.create_kernel_manager().kernel_spec_manager = KernelSpecManager(kernel_dirs=[])
+            client.execute()
     except Exception as error:
         reason = f"{error.ename}: {error.evalue}" if isinstance(error, CellExecutionError) else error
         raise CourseError(f"A kernel could not run a cell: {reason}\n{REINSTALL}") from None

@@ -12,6 +12,7 @@ import papermill
 import pytest
 from papermill.execute import ERROR_MARKER_TAG
 
+from course_helpers.workspace.kernels import kernel_config
 from scripts import runner
 
 
@@ -26,7 +27,7 @@ def run_notebook(notebook, tmp_path, name="The notebook"):
             cell.update(outputs=[], execution_count=None)
     nbformat.write(notebook, source)
     error = None
-    with mock.patch.dict(os.environ, scratch.environment(), clear=True):
+    with mock.patch.dict(os.environ, scratch.environment(), clear=True), kernel_config() as config:
         try:
             papermill.execute_notebook(
                 source,
@@ -35,6 +36,7 @@ def run_notebook(notebook, tmp_path, name="The notebook"):
                 progress_bar=False,
                 request_save_on_cell_execute=False,
                 execution_timeout=runner.CELL_SECONDS,
+                config=config,
                 **runner.KERNEL,
             )
         except (papermill.PapermillExecutionError, *runner.FAILURES) as raised:

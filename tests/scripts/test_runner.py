@@ -81,6 +81,7 @@ def test_prose_written_during_a_run_is_kept_and_changed_code_is_refused(lesson):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="outputs are stored from Linux")
+@pytest.mark.kernel
 def test_stored_outputs_match_a_papermill_run_until_one_changes(lesson, tmp_path, monkeypatch):
     monkeypatch.setenv("COURSE_LLM", "azure")
     monkeypatch.setenv("AZURE_OPENAI_API_KEY", "secret")
@@ -101,12 +102,14 @@ def test_stored_outputs_match_a_papermill_run_until_one_changes(lesson, tmp_path
     )
 
 
+@pytest.mark.kernel
 def test_a_failure_names_the_cell_and_the_error_inside_a_group(lesson, tmp_path):
     notebook = lesson(new_code_cell("raise ExceptionGroup('tasks', [KeyError('b')])"), new_code_cell("2"))
     with pytest.raises(pytest.fail.Exception, match=rf"(?s){NAME}, cell 2 .*KeyError: 'b'"):
         run_notebook(notebook, tmp_path / "run", NAME)
 
 
+@pytest.mark.kernel
 def test_a_failed_lesson_keeps_its_stored_outputs(lesson):
     before = lesson(new_code_cell("1"), new_code_cell("import reqests"))
     with pytest.raises(
