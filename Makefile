@@ -11,8 +11,8 @@ NPM_INSTALL = npm install --no-package-lock --ignore-scripts --no-audit --no-fun
 # The conformance suite needs Node 22 or later. Where the system's is older, .ci/run puts one here.
 export PATH := $(CURDIR)/.tools/node/bin:$(PATH)
 
-.PHONY: lab slides local-model test test-notebooks test-browser test-interop test-classroom test-install \
-	test-hosts test-local-model test-live lint notebooks constraints bench
+.PHONY: lab slides local-model test test-quick test-notebooks test-browser test-interop test-classroom \
+	test-install test-upgrade test-hosts test-local-model test-live lint notebooks constraints bench
 
 lab:
 	@$(RUN) mcp-course lab $(ARGS)
@@ -28,6 +28,9 @@ test: WORKERS = 3
 test:
 	$(DEV) pytest -n $(WORKERS) --dist worksteal $(ARGS)
 	@$(MAKE) --no-print-directory test-notebooks ARGS=
+
+test-quick:
+	$(DEV) pytest -n $(WORKERS) --dist worksteal --quick $(ARGS)
 
 test-notebooks:
 	$(DEV) pytest tests/notebooks/test_lessons.py -m notebooks -n $(WORKERS) --maxschedchunk 1 --tb=short $(ARGS)
@@ -50,6 +53,9 @@ test-classroom:
 
 test-install:
 	$(DEV) pytest tests/install -m install $(ARGS)
+
+test-upgrade:
+	$(DEV) pytest tests/workspace -m upgrade -n $(WORKERS) --tb=short $(ARGS)
 
 test-local-model: local-model
 	$(DEV) pytest tests/local_model -m local_model $(ARGS)

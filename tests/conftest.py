@@ -1,19 +1,37 @@
+import importlib
 import os
+import re
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
-from hypothesis.internal.conjecture import providers
+
+import course_helpers
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=[HealthCheck.too_slow]
 )
 settings.load_profile("seeded")
-# Hypothesis also draws constants from whichever modules a worker has loaded, which no seed controls.
-providers._get_local_constants = lambda: providers._local_constants
 
 SETTINGS = ("COURSE_LLM", "AZURE_OPENAI_", "OPENAI_", "JUPYTER", "IPYTHONDIR", "XDG_")
+
+
+@pytest.fixture(scope="session")
+def whole_package():
+    """Import every module that the package can import while it runs."""
+    for path in Path(course_helpers.__file__).parent.rglob("*.py"):
+        for module in re.findall(r"from (course_helpers[\w.]*) import", path.read_text("utf-8")):
+            with suppress(ImportError):  # the local model's packages are optional
+                importlib.import_module(module)
+
+
+@pytest.fixture(autouse=True)
+def same_examples_in_any_order(request):
+    """Hypothesis also draws constants from our modules, but only from those that are already imported."""
+    if request.node.get_closest_marker("hypothesis"):
+        request.getfixturevalue("whole_package")
 
 
 @pytest.fixture
@@ -43,3 +61,12 @@ def test_data():
     if not os.environ.get("COURSE_TEST_DATA"):
         pytest.skip("COURSE_TEST_DATA is not set: see docs/contributing.md")
     return Path(os.environ["COURSE_TEST_DATA"])
+
+
+def pytest_addoption(parser):
+    parser.addoption("--quick", action="store_true", help="leave out the tests that start a kernel")
+
+
+def pytest_collection_modifyitems(config, items):
+    if config.getoption("--quick"):
+        items[:] = [item for item in items if not item.get_closest_marker("kernel")]

@@ -17,26 +17,39 @@ MODULES = {
     "servers": ["check"],
     "hosts": ["install", "uninstall"],
 }
-COMMANDS = {name: module for module, names in MODULES.items() for name in names}
 
 
 def _variables(context: click.Context, option: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
+    """No error here repeats the word that was typed, because that word may be the secret itself."""
     variables = {}
-    for name, equals, value in (word.partition("=") for word in given):
-        # The word is not repeated: it may be the secret itself.
+    for word in given:
+        name, equals, value = word.partition("=")
         if not re.fullmatch(r"[A-Za-z_]\w*", name):
             raise CourseError("--env takes NAME or NAME=VALUE.")
-        if not equals and name not in os.environ:
-            which = name if re.fullmatch(r"[A-Z]+(_[A-Z0-9]+)*", name) else "The variable given to --env"
+        if equals:
+            variables[name] = value
+        elif name in os.environ:
+            variables[name] = os.environ[name]
+        else:
+            is_clearly_a_name = re.fullmatch(r"[A-Z]+(_[A-Z0-9]+)*", name)
+            which = name if is_clearly_a_name else "The variable that you gave to --env"
             raise CourseError(f"{which} is not set in this terminal.\nSet it, or write --env NAME=VALUE.")
-        variables[name] = value if equals else os.environ[name]
     return variables
 
 
 def _headers(context: click.Context, option: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
-    if not all(":" in line for line in given):
-        raise CourseError('--header takes a name and a value, in quotes: --header "Name: value"')
-    return {name.strip(): value.strip() for name, _, value in (line.partition(":") for line in given)}
+    headers = {}
+    for line in given:
+        name, colon, value = line.partition(":")
+        if not colon:
+            raise CourseError('--header takes a name and a value, in quotes: --header "Name: value"')
+        headers[name.strip()] = value.strip()
+    return headers
+
+
+def require_sign_in_for(client_id: str | None, sign_in: bool) -> None:
+    if client_id and not sign_in:
+        raise CourseError("--client-id is only used when you sign in.\nAdd --sign-in to the command.")
 
 
 env_option = click.option(
@@ -55,18 +68,25 @@ header_option = click.option(
     help="A header for a URL.",
 )
 sign_in_option = click.option("--sign-in", is_flag=True, help="Sign in to a URL with OAuth, in your browser.")
+client_id_option = click.option(
+    "--client-id",
+    metavar="ID",
+    help="With --sign-in: the id of a client that is already registered at the provider. "
+    "Its redirect URI must be http://127.0.0.1/callback, on any port.",
+)
 
 
 class Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(COMMANDS)
+        return [name for names in MODULES.values() for name in names]
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in COMMANDS:
-            return None
-        module = importlib.import_module(f"{__name__}.{COMMANDS[cmd_name]}")
-        command: click.Command = getattr(module, cmd_name.replace("-", "_"))
-        return command
+        for module_name, names in MODULES.items():
+            if cmd_name in names:
+                module = importlib.import_module(f"{__name__}.{module_name}")
+                command: click.Command = getattr(module, cmd_name.replace("-", "_"))
+                return command
+        return None
 
     def invoke(self, ctx: click.Context) -> Any:
         if isinstance(sys.stdout, io.TextIOWrapper):  # a pipe on Windows cannot encode every name or reply
