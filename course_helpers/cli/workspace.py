@@ -8,10 +8,22 @@ import click
 
 from course_helpers import workspace
 from course_helpers.files import course
-from course_helpers.workspace import jupyter, originals
+from course_helpers.workspace import Outcome, jupyter, originals
 
 FOLDER = click.Path(path_type=Path)
 PASS_ON = {"ignore_unknown_options": True}
+
+OUTCOMES = {
+    Outcome.ADDED: "added",
+    Outcome.UPDATED: "updated",
+    Outcome.UPDATED_WITH_NOTES: 'updated. Read the "Course update" notes under the cells that you changed.',
+    Outcome.IMPORTS_UPDATED: "its imports were updated",
+    Outcome.EDITED: "left as you edited it",
+    Outcome.EDITED_AND_OUTDATED: "left as you edited it. To get the course's newer version, run: {restore}",
+    Outcome.DAMAGED: "damaged, or not this lesson. To get the course's version, run: {restore}",
+    Outcome.OPEN_IN_A_TAB: "not updated while it is open in JupyterLab. Close its tab, and run this again.",
+}
+BACKED_UP = (Outcome.UPDATED, Outcome.UPDATED_WITH_NOTES, Outcome.IMPORTS_UPDATED)
 
 
 @click.command()
@@ -103,9 +115,15 @@ def _update(chosen: Path | None) -> Path:
     is_new = not course.is_workspace(folder)
     click.echo(f"{'New workspace' if is_new else 'Workspace'}: {folder}")
     report = workspace.update(folder)
-    for name, words in report.items():
-        if not (is_new and words == "added"):
-            click.echo(f"  {name}: {words}")
-    if any("updated" in words for words in report.values()) and (folder / workspace.BACKUPS).is_dir():
-        click.echo(f"Earlier versions are in {folder / workspace.BACKUPS}")
+    for name, outcome in report.items():
+        if not (is_new and outcome is Outcome.ADDED):
+            click.echo(f"  {name}: {_words_for(outcome, name, folder)}")
+    if any(outcome in BACKED_UP for outcome in report.values()):
+        click.echo(f"The earlier versions of these files are in {folder / workspace.BACKUPS}")
     return folder
+
+
+def _words_for(outcome: Outcome | OSError, name: str, folder: Path) -> str:
+    if isinstance(outcome, OSError):
+        return f"not updated: {outcome.strerror}"
+    return OUTCOMES[outcome].format(restore=course.command("restore", name, folder))

@@ -19,40 +19,60 @@ def is_clone(folder: Path) -> bool:
 
 
 def is_workspace(folder: Path) -> bool:
-    # The lessons still mark it when its record was deleted.
-    lessons = (folder / "notebooks" / path.name for path in COURSE.glob("notebooks/*.ipynb"))
-    has_course = (folder / "servers").is_dir() and any(path.is_file() for path in lessons)
-    return ((folder / RECORD).is_file() or has_course) and not is_clone(folder)
+    if is_clone(folder):
+        return False
+    if (folder / RECORD).is_file():
+        return True
+    # If the learner deleted the record, the lessons still mark the workspace.
+    lessons = [folder / "notebooks" / path.name for path in COURSE.glob("notebooks/*.ipynb")]
+    return (folder / "servers").is_dir() and any(path.is_file() for path in lessons)
+
+
+def course_folder_around(place: Path) -> Path | None:
+    """The nearest workspace or clone that is `place`, or that contains `place`."""
+    for folder in (place, *place.parents):
+        if is_workspace(folder) or is_clone(folder):
+            return folder
+    return None
 
 
 def learner_folder() -> Path:
-    """The folder that holds the learner's lessons, settings and progress, seen from the working folder.
-
-    That is the workspace around it, or the clone whose lessons and servers it is among. Anywhere else it is
-    `workspace`, in the clone or right here, or without one the clone or the working folder itself.
-    """
+    """The folder that holds the learner's lessons, settings and progress, seen from the working folder."""
     here = Path.cwd()
-    top = next((folder for folder in (here, *here.parents) if is_workspace(folder) or is_clone(folder)), here)
-    is_among_lessons = any(here.is_relative_to(top / name) for name in ("notebooks", "servers"))
-    if is_workspace(top) or is_among_lessons or not is_workspace(top / "workspace"):
+    top = course_folder_around(here) or here
+    if is_workspace(top):
         return top
-    return top / "workspace"
+    if here.is_relative_to(top / "notebooks") or here.is_relative_to(top / "servers"):
+        return top  # an author is running the originals in a clone
+    if is_workspace(top / "workspace"):
+        return top / "workspace"
+    return top
 
 
 def command(*arguments: str | Path) -> str:
     """`mcp-course` and its arguments, spelled so that they work in the terminal that we print to."""
-    ours = shutil.which("mcp-course", path=sysconfig.get_path("scripts"))
-    # scripts/bootstrap.py puts .venv on our PATH, but not on that of the terminal behind it.
-    is_activated = "VIRTUAL_ENV" in os.environ or "JUPYTER_CONFIG_PATH" in os.environ
-    if shutil.which("mcp-course") and (is_activated or Path(sys.prefix).resolve() != COURSE / ".venv"):
-        ours = "mcp-course"
-    words = [ours] if ours else [sys.executable, "-m", "course_helpers"]
-    is_windows_shell = sys.platform == "win32" and "MSYSTEM" not in os.environ  # Git Bash sets that
-    return " ".join(
-        map(_quote_for_windows if is_windows_shell else shlex.quote, map(str, [*words, *arguments]))
-    )
+    words = [*_program(), *map(str, arguments)]
+    is_windows_shell = sys.platform == "win32" and "MSYSTEM" not in os.environ  # Git Bash sets MSYSTEM
+    if is_windows_shell:
+        return " ".join(_quote_for_windows(word) for word in words)
+    return shlex.join(words)
+
+
+def _program() -> list[str]:
+    if shutil.which("mcp-course"):
+        # scripts/bootstrap.py puts .venv on our PATH, but not on the PATH of the terminal that started us.
+        is_activated = "VIRTUAL_ENV" in os.environ or "JUPYTER_CONFIG_PATH" in os.environ
+        if is_activated or Path(sys.prefix).resolve() != COURSE / ".venv":
+            return ["mcp-course"]
+    full_path = shutil.which("mcp-course", path=sysconfig.get_path("scripts"))
+    if full_path:
+        return [full_path]
+    return [sys.executable, "-m", "course_helpers"]
 
 
 def _quote_for_windows(word: str) -> str:
     """PowerShell takes a command that starts with a quote for a string. `C:"\\My files"` suits cmd too."""
-    return word if re.fullmatch(r"[\w.:/\\-]+", word) else re.sub(r"^(\w:|)(.*)", r'\1"\2"', word)
+    if re.fullmatch(r"[\w.:/\\-]+", word):
+        return word
+    drive = word[:2] if word[1:2] == ":" else ""
+    return f'{drive}"{word.removeprefix(drive)}"'

@@ -4,9 +4,11 @@ import os
 import secrets
 import shutil
 import sys
+from collections.abc import Iterable
 from pathlib import Path
 
-KEY_FILES = (".env*", "*.env", "env.txt")  # `.env`, and its misnamed twins
+# `.env`, and the names that people give that file by mistake. Git minds the letter case.
+KEY_FILES = (".env*", "*.env", "*.env.txt", "env", "env.txt", ".ENV*", "*.ENV", "ENV", "ENV.txt")
 
 
 def write_whole(path: Path, data: bytes, *, private: bool = False, like: Path | None = None) -> None:
@@ -14,7 +16,8 @@ def write_whole(path: Path, data: bytes, *, private: bool = False, like: Path | 
 
     It keeps the owner and mode of `like`, by default the old file. A new `private` file is only its owner's.
     """
-    path, like = path.resolve(), like or path  # a link, into a dotfiles folder perhaps, has to stay a link
+    like = like or path
+    path = path.resolve()  # a link has to stay a link, so we write to the file that it points to
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{path.name}.{secrets.token_hex(4)}")
     try:
@@ -24,7 +27,8 @@ def write_whole(path: Path, data: bytes, *, private: bool = False, like: Path | 
             file.flush()
             os.fsync(file.fileno())
         if like.exists():
-            old, new = like.stat(), draft.stat()
+            old = like.stat()
+            new = draft.stat()
             if sys.platform != "win32" and (old.st_uid, old.st_gid) != (new.st_uid, new.st_gid):
                 os.chown(draft, old.st_uid, old.st_gid)
             shutil.copymode(like, draft)
@@ -34,9 +38,14 @@ def write_whole(path: Path, data: bytes, *, private: bool = False, like: Path | 
 
 
 def keep_keys_out_of_git(folder: Path) -> None:
-    """Make git ignore `.env` in and below `folder`, with its misnamed twins and Jupyter's checkpoints."""
+    """Make git ignore settings files in and below `folder`, and Jupyter's copies of those files."""
+    make_git_ignore(folder, [*KEY_FILES, ".ipynb_checkpoints/"])
+
+
+def make_git_ignore(folder: Path, patterns: Iterable[str]) -> None:
+    """Add each pattern that the `.gitignore` of `folder` does not have yet."""
     path = folder / ".gitignore"
-    old = path.read_bytes() if path.exists() else b""
-    wanted = [pattern.encode() for pattern in (*KEY_FILES, ".ipynb_checkpoints/")]
-    if missing := [line for line in wanted if line not in old.splitlines()]:
-        write_whole(path, b"\n".join([*old.splitlines(), *missing, b""]))
+    lines = path.read_bytes().splitlines() if path.exists() else []
+    missing = [pattern.encode() for pattern in patterns if pattern.encode() not in lines]
+    if missing:
+        write_whole(path, b"\n".join([*lines, *missing, b""]))

@@ -1,22 +1,53 @@
 """A learner's own copy of the course: making it, updating it and restoring a file, with no edit lost."""
 
 import itertools
-import json
 import os
 import time
-from collections.abc import Iterator
 from contextlib import suppress
+from enum import Enum, auto
 from pathlib import Path
 
 from course_helpers.errors import CourseError
 from course_helpers.files import course
-from course_helpers.files.course import RECORD, is_workspace
-from course_helpers.files.writing import keep_keys_out_of_git, write_whole
-from course_helpers.workspace import merge, originals
+from course_helpers.files.course import is_workspace
+from course_helpers.files.writing import KEY_FILES, make_git_ignore, write_whole
+from course_helpers.workspace import merge, old_imports, originals, releases
+from course_helpers.workspace.cells import base_of
 from course_helpers.workspace.originals import fingerprint
+from course_helpers.workspace.record import Record, read_record, write_record
+from course_helpers.workspace.tabs import open_tabs
 
-FORMAT = 2
 BACKUPS = ".course/backups"
+# Running the lessons leaves these behind. A log, a checkpoint or a database can hold a key or private data.
+LEFT_BY_LESSONS = (
+    ".ipynb_checkpoints/",
+    "__pycache__/",
+    ".pytest_cache/",
+    "*.log",
+    "*.log.[0-9]",
+    "*.db",
+    "*.db-*",
+    ".venv/",
+    "node_modules/",
+    ".course/jupyter/",
+)
+
+
+class Outcome(Enum):
+    """What an update did with one file."""
+
+    ADDED = auto()
+    UPDATED = auto()
+    UPDATED_WITH_NOTES = auto()
+    IMPORTS_UPDATED = auto()
+    EDITED = auto()
+    EDITED_AND_OUTDATED = auto()
+    DAMAGED = auto()
+    OPEN_IN_A_TAB = auto()
+
+
+# An outcome, or the error that stopped us from reading or writing the file.
+Report = dict[str, Outcome | OSError]
 
 
 def locate(chosen: Path | None = None) -> Path:
@@ -24,11 +55,15 @@ def locate(chosen: Path | None = None) -> Path:
     if chosen is None:
         folder = course.learner_folder()
         return folder if is_workspace(folder) else folder / "workspace"
+
     folder = chosen.expanduser().resolve()
-    if not is_workspace(folder) and (around := next(filter(is_workspace, folder.parents), None)):
-        raise CourseError(f"{folder} is inside the workspace {around}.\nUse that, or a folder outside it.")
-    sources = (course.COURSE / name for name in ("notebooks", "servers", "docs"))
-    if folder == course.COURSE or any(map(folder.is_relative_to, sources)):
+    around = course.course_folder_around(folder)
+    if around and around != folder and is_workspace(around):
+        raise CourseError(
+            f"{folder} is inside the workspace {around}.\nUse that workspace, or a folder outside it."
+        )
+    sources = [course.COURSE / name for name in ("notebooks", "servers", "docs")]
+    if folder == course.COURSE or any(folder.is_relative_to(source) for source in sources):
         raise CourseError(f"{folder} holds the course's originals.\nChoose another folder.")
     if folder.is_file():
         raise CourseError(f"{folder} is a file.\nChoose a folder for the workspace.")
@@ -39,141 +74,168 @@ def fresh(name: str) -> bytes:
     """The course's file as it goes into a workspace."""
     data = originals.original(name)
     lesson = originals.parse(data) if name.endswith(".ipynb") else None
-    return originals.dump(merge.stamped(lesson, lesson)) if lesson else data
+    if lesson is None:
+        return data
+    return originals.dump(merge.stamped(lesson, lesson))
 
 
-def update(folder: Path) -> dict[str, str]:
-    """Make a workspace, or bring one up to date. Gives what happened to each file that is worth a word."""
-    record, shipped, tabs = _read_record(folder), originals.names(), _open_tabs(folder)
-    keep_keys_out_of_git(folder)
-    report = {}
-    for name in dict.fromkeys([*shipped, *_code_in(folder)]):
-        path, new = folder / name, fresh(name) if name in shipped else None
+def update(folder: Path) -> Report:
+    """Make a workspace, or bring one up to date. A file that needed nothing is not in the report."""
+    record = read_record(folder)
+    tabs = open_tabs(folder)
+    make_git_ignore(folder, [*KEY_FILES, *LEFT_BY_LESSONS])
+
+    shipped = originals.names()
+    names = list(shipped)
+    if not record.imports_rewritten:
+        names += [name for name in old_imports.code_files(folder) if name not in shipped]
+
+    report: Report = {}
+    for name in names:
+        new = fresh(name) if name in shipped else None
         try:
-            if new is not None and not os.path.lexists(path):
-                write_whole(path, new)
-                report[name] = "added"
-            old = path.read_bytes()
-            data, words = (old, "") if new is None else _updated(folder, name, old, new, record.get(name))
-            if (data := merge.with_new_imports(name, data)) != old:
-                if path.resolve() in tabs:
-                    report[name] = "not updated while open in JupyterLab. Close its tab, and run this again."
-                    continue
-                write_whole(folder / BACKUPS / ".gitignore", b"*\n")  # a key may once have been in a cell
-                write_whole(_unused(folder / BACKUPS / time.strftime("%Y-%m-%d") / name), old, like=path)
-                _keep_trust(name, old, data)
-                write_whole(path, data)
-                words = words or "its imports were updated"
-            if words:
-                report[name] = words
-            if new is not None and fingerprint(name, data) == fingerprint(name, new):
-                record[name] = fingerprint(name, new)
+            if outcome := _update_file(folder, name, new, record, tabs):
+                report[name] = outcome
         except OSError as error:
-            report[name] = f"not updated: {error.strerror}"
-    _write_record(folder, record)
+            report[name] = error
+
+    waiting = [it for it in report.values() if it is Outcome.OPEN_IN_A_TAB or isinstance(it, OSError)]
+    if not waiting:
+        record.imports_rewritten = True
+    write_record(folder, record)
     return report
 
 
-def _updated(folder: Path, name: str, old: bytes, new: bytes, recorded: str | None) -> tuple[bytes, str]:
-    """What the learner's copy of a course file should hold, and the words for that."""
-    command = course.command("restore", name, folder)
-    if name.endswith(".ipynb"):
-        if not (merged := merge.merge_lesson(name, old, new)):
-            return old, f"damaged, or not this lesson. For the course's, run: {command}"
-        notes = ', with "Course update" notes under cells of yours' if b'"course_note"' in merged else ""
-        return merged, "" if merged == old else f"updated{notes}"
-    mine, theirs, released = fingerprint(name, old), fingerprint(name, new), merge.RELEASE["files"].get(name)
+def _update_file(
+    folder: Path, name: str, new: bytes | None, record: Record, tabs: set[Path]
+) -> Outcome | None:
+    """`new` is the course's version of the file. It is None for a file that the learner made."""
+    path = folder / name
+    if new is not None and not os.path.lexists(path):
+        write_whole(path, new)
+        _remember(record, name, new)
+        return Outcome.ADDED
+
+    old = path.read_bytes()
+    if new is None:
+        data, outcome = old, None
+    elif name.endswith(".ipynb"):
+        data, outcome = _updated_lesson(name, old, new, record)
+    else:
+        data, outcome = _updated_whole(name, old, new, record)
+    if data != old or not record.imports_rewritten:  # an old browser tab can bring old imports back
+        data = old_imports.with_new_imports(name, data)
+
+    if data != old:
+        if path.resolve() in tabs:
+            return Outcome.OPEN_IN_A_TAB
+        _back_up(folder, name, old)
+        _keep_trust(name, old, data)
+        write_whole(path, data)
+        outcome = outcome or Outcome.IMPORTS_UPDATED
+    if new is not None and outcome not in (Outcome.EDITED, Outcome.EDITED_AND_OUTDATED, Outcome.DAMAGED):
+        _remember(record, name, new)
+    return outcome
+
+
+def _updated_lesson(name: str, old: bytes, new: bytes, record: Record) -> tuple[bytes, Outcome | None]:
+    earlier_bases = releases.bases_of(name)
+    if name in record.lessons:
+        earlier_bases.insert(0, record.lessons[name])
+    merged = merge.merge_lesson(old, new, earlier_bases)
+    if merged is None:
+        return old, Outcome.DAMAGED
+    if merged == old:
+        return old, None
+    if merge.has_notes(merged):
+        return merged, Outcome.UPDATED_WITH_NOTES
+    return merged, Outcome.UPDATED
+
+
+def _updated_whole(name: str, old: bytes, new: bytes, record: Record) -> tuple[bytes, Outcome | None]:
+    """A file that is not a lesson is replaced, unless the learner has edited it."""
+    mine = fingerprint(name, old)
+    theirs = fingerprint(name, new)
+    earlier = releases.fingerprints_of(name)
+    if name in record.files:
+        earlier.insert(0, record.files[name])
     if mine == theirs:
-        return old, ""
-    if mine in (recorded, released):
-        return new, "updated"
-    newer = "" if theirs == (recorded or released) else f". For the newer one, run: {command}"
-    return old, f"left as you edited it{newer}"
+        return old, None
+    if mine in earlier:
+        return new, Outcome.UPDATED
+    if earlier and earlier[0] == theirs:
+        return old, Outcome.EDITED
+    return old, Outcome.EDITED_AND_OUTDATED
+
+
+def _remember(record: Record, name: str, data: bytes) -> None:
+    lesson = originals.parse(data) if name.endswith(".ipynb") else None
+    if lesson:
+        record.lessons[name] = base_of(lesson)
+    else:
+        record.files[name] = fingerprint(name, data)
+
+
+def _back_up(folder: Path, name: str, data: bytes) -> None:
+    write_whole(folder / BACKUPS / ".gitignore", b"*\n")  # a key may once have been in a cell
+    today = folder / BACKUPS / time.strftime("%Y-%m-%d")
+    write_whole(_unused(today / name), data, like=folder / name)
 
 
 def _keep_trust(name: str, old: bytes, new: bytes) -> None:
-    """JupyterLab strips the styles and pictures from outputs of a notebook that it did not sign."""
-    if name.endswith(".ipynb") and b'"output_type"' in new:
-        from nbformat import reads, sign
+    """JupyterLab removes the styles and pictures from the outputs of a notebook that it did not sign."""
+    if not name.endswith(".ipynb") or b'"output_type"' not in new:
+        return
+    from nbformat import reads, sign
 
-        with suppress(Exception):  # no reason to hold up the update
-            notary = sign.NotebookNotary()
-            if notary.check_signature(reads(old.decode(), 4)):
-                notary.sign(reads(new.decode(), 4))
+    with suppress(Exception):  # a failure here is no reason to stop the update
+        notary = sign.NotebookNotary()
+        if notary.check_signature(reads(old.decode(), 4)):
+            notary.sign(reads(new.decode(), 4))
 
 
 def restore(name: str, chosen: Path | None) -> str:
-    """Give the learner the course's version of the file `name`, and say where it and theirs are."""
-    if not chosen and course.is_clone(top := course.learner_folder()) and Path.cwd() != top:
+    """Give the learner the course's version of the file `name`, and say where both versions are."""
+    here = course.learner_folder()
+    if chosen is None and course.is_clone(here) and Path.cwd() != here:
         raise CourseError(
-            "You are among the course's originals, and only git can restore those.\n"
-            "For a workspace's copy, run this inside the workspace, or add its folder to the command."
+            "This folder holds the course's originals, and only git can restore those.\n"
+            "To restore a file of your workspace, run this command in the workspace, or add its folder."
         )
-    if not is_workspace(folder := locate(chosen)):
-        raise CourseError(f"{folder} is not a workspace.\nRun this inside yours, or name its folder.")
-    record, path, data = _read_record(folder), folder / name, fresh(name)
-    if path.resolve() in _open_tabs(folder):
-        write_whole(copy := _unused(path.with_stem(f"{path.stem}_fresh")), data)
+    folder = locate(chosen)
+    if not is_workspace(folder):
+        raise CourseError(
+            f"{folder} is not a workspace.\nRun this command in your workspace, or add its folder."
+        )
+
+    record = read_record(folder)
+    path = folder / name
+    data = fresh(name)
+    if path.resolve() in open_tabs(folder):
+        copy = _unused(path.with_stem(f"{path.stem}_fresh"))
+        write_whole(copy, data)
         return (
-            f"A fresh copy is beside yours: open {copy.name}.\n"
-            f"{path.name} was left alone, because its tab may hold typing that is not saved.\n"
-            "To replace it, close the tab and run this again."
+            f"A fresh copy is beside your file. Open {copy.name}.\n"
+            f"We did not change {path.name}, because its tab in JupyterLab may hold unsaved work.\n"
+            "To replace your file, close the tab and run this command again."
         )
+
     words = f"Restored {path}."
     if path.exists() and path.read_bytes() != data:
-        write_whole(copy := _unused(path.with_stem(f"{path.stem}_mine")), path.read_bytes(), like=path)
-        words += f"\nYour version is beside it, as {copy.name}."
+        copy = _unused(path.with_stem(f"{path.stem}_mine"))
+        write_whole(copy, path.read_bytes(), like=path)
+        words += f"\nYour version is in the same folder, as {copy.name}."
     write_whole(path, data)
-    _write_record(folder, record | {name: fingerprint(name, data)})
+    _remember(record, name, data)
+    write_record(folder, record)
     return words
-
-
-def _open_tabs(folder: Path) -> set[Path]:
-    """The files that a running JupyterLab has open. Only the browser knows what was typed in them."""
-    from jupyter_core.paths import jupyter_runtime_dir
-
-    tabs: set[Path] = set()
-    for file in Path(jupyter_runtime_dir()).glob("jpserver-*.json"):
-        import httpx2
-        import psutil
-
-        with suppress(OSError, ValueError, LookupError, TypeError, httpx2.HTTPError):  # it is not answering
-            server = json.loads(file.read_bytes())
-            root, token = Path(server["root_dir"]).resolve(), {"Authorization": f"token {server['token']}"}
-            is_related = folder.is_relative_to(root) or root.is_relative_to(folder)
-            if is_related and psutil.pid_exists(server["pid"]):
-                url = f"{server['url']}lab/api/workspaces"  # layouts, with keys such as "editor:servers/x.py"
-                layouts = httpx2.get(url, headers=token, timeout=20, trust_env=False).json()["workspaces"]
-                keys = (key for layout in layouts["values"] for key in layout["data"])
-                tabs |= {(root / key.partition(":")[2]).resolve() for key in keys}
-    return tabs
-
-
-def _code_in(folder: Path) -> Iterator[str]:
-    """The notebooks and Python files, but not those of an environment or of a copy of the course."""
-    for place, folders, files in os.walk(folder):
-        is_foreign = "pyvenv.cfg" in files or "conda-meta" in folders or "course_helpers" in folders
-        folders[:] = [name for name in folders if not is_foreign and not originals.skipped(name)]
-        code = [name for name in files if not is_foreign and name.endswith((".py", ".ipynb"))]
-        yield from (Path(place, name).relative_to(folder).as_posix() for name in sorted(code))
 
 
 def _unused(path: Path) -> Path:
     """The first free name among `x.py`, `x_2.py` and so on."""
-    numbered = (path.with_stem(f"{path.stem}_{number}") for number in itertools.count(2))
-    return next(copy for copy in itertools.chain([path], numbered) if not os.path.lexists(copy))
-
-
-def _read_record(folder: Path) -> dict[str, str]:
-    """The hash of each file as we last wrote it. Without it, a server that differs counts as edited."""
-    try:
-        stored = json.loads((folder / RECORD).read_bytes())
-        if stored["format"] > FORMAT:
-            raise CourseError(f"{folder} was made by a newer course.\nUpgrade, or use another folder.")
-        return {name: e["content"] if stored["format"] == 1 else e for name, e in stored["files"].items()}
-    except (OSError, ValueError, LookupError, TypeError, AttributeError):
-        return {}
-
-
-def _write_record(folder: Path, record: dict[str, str]) -> None:
-    write_whole(folder / RECORD, json.dumps({"format": FORMAT, "files": record}, indent=1).encode())
+    candidate = path
+    for number in itertools.count(2):
+        if not os.path.lexists(candidate):
+            break
+        candidate = path.with_stem(f"{path.stem}_{number}")
+    return candidate

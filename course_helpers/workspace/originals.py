@@ -12,7 +12,7 @@ LESSONS = "notebooks/*.ipynb"
 SERVERS = "servers/**/*"
 EVERYTHING = (LESSONS, "notebooks/images/*", SERVERS, "docs/**/*", ".env.example")
 # What running or building a server leaves in a clone, such as a log, a database or a .env, is not shipped.
-SUFFIXES = {".ipynb", ".py", ".md", ".toml", ".json", ".html", ".css", ".js", ".svg", ".png", ".example"}
+SUFFIXES = {".ipynb", ".py", ".md", ".toml", ".json", ".html", ".css", ".js", ".mjs", ".svg", ".png", ".conf"}
 LEFTOVERS = {"__pycache__", "node_modules", "build", "dist", "venv"}
 
 Notebook = dict[str, Any]
@@ -20,11 +20,20 @@ Notebook = dict[str, Any]
 
 def names(*patterns: str) -> list[str]:
     """The course's files, such as `servers/calculator.py`, in order."""
-    paths = (path for pattern in patterns or EVERYTHING for path in sorted(course.COURSE.glob(pattern)))
-    files = (path.relative_to(course.COURSE) for path in paths if path.suffix in SUFFIXES and path.is_file())
-    return [
-        path.as_posix() for path in files if str(path) == ".env.example" or not any(map(skipped, path.parts))
-    ]
+    found = []
+    for pattern in patterns or EVERYTHING:
+        for path in sorted(course.COURSE.glob(pattern)):
+            name = path.relative_to(course.COURSE).as_posix()
+            if path.is_file() and _is_shipped(name):
+                found.append(name)
+    return found
+
+
+def _is_shipped(name: str) -> bool:
+    if name == ".env.example":
+        return True
+    path = PurePosixPath(name)
+    return path.suffix in SUFFIXES and not any(skipped(part) for part in path.parts)
 
 
 def skipped(name: str) -> bool:
@@ -37,15 +46,22 @@ def find(wanted: str, *patterns: str) -> str:
         return wanted
     typed = PurePosixPath(wanted.strip().replace("\\", "/").lower())
     start = f"{typed.name:0>2}_" if typed.name.isdigit() else f"{typed.name}."
-    choices = names(*patterns or (LESSONS, SERVERS))
+    choices = names(*patterns) if patterns else names(LESSONS, SERVERS)
     found = [name for name in choices if f"{PurePosixPath(name).name.lower()}.".startswith(start)]
-    found = [name for name in found if str(typed).endswith(name.lower())] or found
-    found = [name for name in found if name.count("/") == 1 and name.endswith((".py", ".ipynb"))] or found
+
+    # If several files match, prefer the one whose whole path was typed, and then a lesson or a main server.
+    with_that_path = [name for name in found if str(typed).endswith(name.lower())]
+    found = with_that_path or found
+    at_the_top = [name for name in found if name.count("/") == 1 and name.endswith((".py", ".ipynb"))]
+    found = at_the_top or found
     if len(found) == 1:
         return found[0]
+
     listed = "".join(f"\n  {name}" for name in found or choices)
     count = "several files" if found else "nothing"
-    raise CourseError(f"The course has {count} called {wanted!r}. Give a lesson's number, or one of:{listed}")
+    raise CourseError(
+        f"The course has {count} called {wanted!r}. Give a lesson's number, or one of these names:{listed}"
+    )
 
 
 def original(name: str) -> bytes:
@@ -53,7 +69,8 @@ def original(name: str) -> bytes:
     data = (course.COURSE / name).read_bytes()
     if not name.endswith(".ipynb"):
         return data
-    if not (notebook := parse(data)):
+    notebook = parse(data)
+    if notebook is None:
         raise CourseError(f"The course's own {name} is damaged.\nRestore it with git, or install again.")
     for cell in notebook["cells"]:
         if cell["cell_type"] == "code":
@@ -66,8 +83,9 @@ def parse(data: bytes) -> Notebook | None:
     try:
         notebook: Notebook = json.loads(data)
         for cell in notebook["cells"]:
-            source, kind = "".join(cell["source"]).replace("\r\n", "\n"), cell["cell_type"]
-            cell.update(source=source, cell_type=str(kind), metadata=dict(cell.get("metadata", {})))
+            cell["source"] = "".join(cell["source"]).replace("\r\n", "\n")
+            cell["cell_type"] = str(cell["cell_type"])
+            cell["metadata"] = dict(cell.get("metadata", {}))
         return notebook | {"metadata": dict(notebook.get("metadata", {}))}
     except (ValueError, LookupError, TypeError, RecursionError):
         return None
@@ -81,7 +99,8 @@ def dump(notebook: Notebook) -> bytes:
 
 def fingerprint(name: str, data: bytes) -> str:
     """A hash of what a person typed. Running a notebook, or saving it on Windows, does not change it."""
-    if name.endswith(".ipynb") and (notebook := parse(data)):
+    notebook = parse(data) if name.endswith(".ipynb") else None
+    if notebook:
         # Shift+Enter on the last cell adds an empty one.
         typed = [(cell["cell_type"], cell["source"]) for cell in notebook["cells"] if cell["source"].strip()]
         data = json.dumps(typed).encode()

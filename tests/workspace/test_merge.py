@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from course_helpers.workspace import merge
+from course_helpers.workspace.cells import base_of
 
 
 def cell(id, source=None, kind="code", **metadata):
@@ -17,7 +18,7 @@ def cells(words):
 
 
 def merged(was, mine, now):
-    return merge.merge_cells(mine, merge.base_of({"cells": was}), now)
+    return merge.merge_cells(mine, base_of({"cells": was}), now)
 
 
 def texts(result):
@@ -40,6 +41,7 @@ def texts(result):
         ("c a b", "a=A b c=C d", "C A b d"),
         ("a pasted=b c", "a b=B c", "a B c"),
         ("0=a 1=b 2=c", "a b=B c", "a B c"),
+        ("0=a 1=mine 2=c", "a b=B c", "a mine NOTE c"),
         ("a b copy=b c", "a b=B c", "a B b c"),
         ("a b b=twin c", "a b=B c", "a B twin c"),
         ("x y", "a b c", ""),
@@ -149,30 +151,15 @@ def test_any_two_sets_of_changes_merge_with_nothing_lost(mine, now):
     assert merged(was, was, now) == now
 
 
-@pytest.mark.parametrize(
-    "old, new",
-    [
-        ("from course_helpers.core.wire import record  # see", "from course_helpers import record  # see"),
-        (
-            "from course_helpers.show import (\r\n    chat,  # a box\r\n    show as s,\r\n)\r\n",
-            "from course_helpers import (\r\n    chat,  # a box\r\n    show as s,\r\n)\r\n",
-        ),
-        (
-            "\ufefffrom course_helpers.talk.loop \\\n  import ask",
-            "\ufefffrom course_helpers \\\n  import ask",
-        ),
-        ("if 1: from course_helpers.talk.hosts import *; x", "if 1: from course_helpers import *; x"),
-        (
-            "import course_helpers.show\ncourse_helpers.show.show(1)",
-            "import course_helpers\ncourse_helpers.show(1)",
-        ),
-        ("import os, course_helpers.show as s", "import os, course_helpers as s"),
-        ("course_helpers.show(1); f = course_helpers.show", None),
-        ("from course_helpers import show\nfrom course_helpers.stdio import connect", None),
-        ("from my_course_helpers.show import x", None),
-    ],
-)
-def test_only_the_path_of_an_old_import_changes(old, new):
-    once = merge.with_new_imports("mine.py", old.encode() + b"\n# caf\xe9")
-    assert once == (new or old).encode() + b"\n# caf\xe9"
-    assert merge.with_new_imports("mine.py", once) == once
+def test_a_starter_never_comes_back_below_an_answer():
+    was = [cell("a", "def f(): ...", exercise="01.x"), cell("b")]
+    now = [cell("a", "def f(): ...\ndef g(): ...", exercise="01.x"), cell("b")]
+    mine = [cell("a", "def f(: 5", exercise="01.x"), cell("x", "f(), g()"), cell("b")]
+    assert texts(merged(was, mine, now)) == "def f(: 5 NOTE f(), g() b"
+
+
+def test_an_answer_with_no_id_and_no_label_is_known_by_its_check():
+    was = [cell("a"), cell("b", 'await check("01.x", ...)', exercise="01.x")]
+    now = [cell("a"), cell("b", 'await check("01.x", None)', exercise="01.x")]
+    mine = [cell("1", "a"), cell("2", "my_own"), cell("3", "await check('01.x', 5)")]
+    assert texts(merged(was, mine, now)) == "a my_own await check('01.x', 5) NOTE"

@@ -16,7 +16,7 @@ from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_outp
 from course_helpers import workspace
 from course_helpers.cli import main
 from course_helpers.files import course
-from course_helpers.workspace import jupyter, originals
+from course_helpers.workspace import Outcome, jupyter, originals
 
 LESSON = "notebooks/03_llm_client.ipynb"
 SERVER = "servers/calculator.py"
@@ -110,10 +110,16 @@ def test_git_stages_no_key(source, mine, tmp_path, above):
         ".env.txt",
         "notebooks/.env",
         "my.env",
+        "env",
+        ".ENV",
+        "servers/hello_raw.log",
+        "servers/hello_raw.log.1",
+        "servers/__pycache__/calculator.cpython-311.pyc",
+        "my_servers/notes.db",
         ".ipynb_checkpoints/.env-checkpoint",
         "a.pdf",
     ):
-        (mine / name).parent.mkdir(exist_ok=True)
+        (mine / name).parent.mkdir(parents=True, exist_ok=True)
         (mine / name).write_text("SECRET")
     for words in (["init"], ["add", "-A"], ["diff", "--cached"]):
         shown = subprocess.check_output(["git", *words], cwd=tmp_path if above else mine)
@@ -126,14 +132,54 @@ def test_outputs_stay_until_the_course_changes(source, mine):
     assert workspace.update(mine) == {}
     assert code(mine / LESSON).outputs
     write_notebook(source / LESSON, "new")
-    assert workspace.update(mine) == {LESSON: "updated"}
+    assert workspace.update(mine) == {LESSON: Outcome.UPDATED}
     assert (code(mine / LESSON).source, code(mine / LESSON).outputs) == ("new", [])
 
 
-def test_new_slide_breaks_reach_an_unedited_lesson(source, mine):
-    write_notebook(source / LESSON, "a = 2\na + 3", slideshow={"slide_type": "slide"})
+def saved_by_jupytext(path, keeps_labels):
+    """It gives each cell a new id, and drops the notebook's metadata."""
+    notebook = nbformat.read(path, 4)
+    notebook.metadata = {}
+    for index, cell in enumerate(notebook.cells):
+        cell.id = f"other-{index}"
+        if not keeps_labels:
+            cell.metadata = {}
+    nbformat.write(notebook, path)
+
+
+@pytest.mark.parametrize("keeps_labels", [True, False])
+@pytest.mark.parametrize("has_record", [True, False])
+def test_a_lesson_saved_without_its_metadata_is_not_changed(source, mine, keeps_labels, has_record):
+    write_notebook(source / LESSON, "answer = ...", exercise="03.count")
     workspace.update(mine)
-    assert "slideshow" in code(mine / LESSON).metadata
+    type_in(mine / LESSON, "answer = 5")
+    saved_by_jupytext(mine / LESSON, keeps_labels)
+    if not has_record:
+        (mine / course.RECORD).unlink()
+    before = (mine / LESSON).read_bytes()
+    assert workspace.update(mine) == {}
+    assert (mine / LESSON).read_bytes() == before
+
+
+def test_a_lesson_saved_without_its_metadata_gets_later_changes_and_no_second_starter(source, mine):
+    write_notebook(source / LESSON, "answer = ...", exercise="03.count")
+    workspace.update(mine)
+    type_in(mine / LESSON, "answer = 5")
+    saved_by_jupytext(mine / LESSON, keeps_labels=False)
+    lesson = nbformat.read(source / LESSON, 4)
+    lesson.cells[0].source = "# A new title"
+    nbformat.write(lesson, source / LESSON)
+    assert workspace.update(mine) == {LESSON: Outcome.UPDATED}
+    assert [cell.source for cell in nbformat.read(mine / LESSON, 4).cells] == ["# A new title", "answer = 5"]
+
+
+def test_old_imports_are_rewritten_once_and_not_at_every_start(mine):
+    old = "from course_helpers.scratch import lesson_folder"
+    (mine / "mine.py").write_text(old)
+    assert workspace.update(mine) == {}
+    (mine / course.RECORD).write_text('{"format": 2, "files": {}}')
+    assert workspace.update(mine) == {"mine.py": Outcome.IMPORTS_UPDATED}
+    assert (mine / "mine.py").read_text() == "from course_helpers import lesson_folder"
 
 
 def test_line_endings_a_bom_and_an_empty_cell_are_no_edits(source, mine):
@@ -144,13 +190,13 @@ def test_line_endings_a_bom_and_an_empty_cell_are_no_edits(source, mine):
     (mine / SERVER).write_text("one\ntwo\n", encoding="utf-8-sig", newline="\r\n")
     write_notebook(source / LESSON, "new")
     (source / SERVER).write_text("new")
-    assert workspace.update(mine) == {LESSON: "updated", SERVER: "updated"}
+    assert workspace.update(mine) == {LESSON: Outcome.UPDATED, SERVER: Outcome.UPDATED}
 
 
 def test_edits_are_kept_backed_up_and_named_through_several_updates(source, mine):
     type_in(mine / LESSON, "my answer")
     (mine / SERVER).write_text("my server")
-    assert workspace.update(mine) == {SERVER: "left as you edited it"}
+    assert workspace.update(mine) == {SERVER: Outcome.EDITED}
     for version in ("second", "third"):
         write_notebook(source / LESSON, version)
         (source / SERVER).write_text(version)
@@ -182,7 +228,7 @@ def test_a_stale_tab_that_saves_over_an_update_is_updated_again(source, mine):
     write_notebook(source / LESSON, "new")
     workspace.update(mine)
     (mine / LESSON).write_bytes(stale)
-    assert workspace.update(mine) == {LESSON: "updated"} and code(mine / LESSON).source == "new"
+    assert workspace.update(mine) == {LESSON: Outcome.UPDATED} and code(mine / LESSON).source == "new"
 
 
 @pytest.mark.parametrize("failure", [KeyboardInterrupt(), OSError(28, "No space left on device")])
@@ -213,7 +259,7 @@ def test_an_update_that_stops_at_any_write_loses_nothing(source, mine, monkeypat
 def test_a_damaged_notebook_is_left(source, mine, damage):
     (mine / LESSON).write_bytes(damage)
     write_notebook(source / LESSON, "new")
-    assert "damaged" in workspace.update(mine)[LESSON]
+    assert workspace.update(mine)[LESSON] is Outcome.DAMAGED
     workspace.restore(LESSON, mine)
     assert (mine / "notebooks/03_llm_client_mine.ipynb").read_bytes() == damage
 
@@ -228,20 +274,20 @@ def test_a_damaged_record_loses_nothing_and_is_rebuilt(source, mine, damage):
     assert workspace.update(mine) == {SERVER: ANY}
     assert code(mine / LESSON).outputs
     write_notebook(source / LESSON, "new")
-    assert workspace.update(mine) == {LESSON: "updated", SERVER: ANY}
+    assert workspace.update(mine) == {LESSON: Outcome.UPDATED, SERVER: ANY}
 
 
 def test_a_newer_record_is_not_overwritten(mine):
-    (mine / course.RECORD).write_text('{"format": 3}')
+    (mine / course.RECORD).write_text('{"format": 4}')
     result = run("init", mine)
     assert result.exit_code == 1 and "newer" in result.output
-    assert json.loads((mine / course.RECORD).read_text()) == {"format": 3}
+    assert json.loads((mine / course.RECORD).read_text()) == {"format": 4}
 
 
 def test_missing_files_are_added_and_dropped_ones_stay(source, mine):
     (mine / LESSON).unlink()
     (source / SERVER).rename(source / "servers/new.py")
-    assert workspace.update(mine) == {LESSON: "added", "servers/new.py": "added"}
+    assert workspace.update(mine) == {LESSON: Outcome.ADDED, "servers/new.py": Outcome.ADDED}
     assert (mine / SERVER).exists()
 
 
