@@ -1,5 +1,7 @@
 """One more run of each lesson: with known wrong answers, with the solutions, and with its cells run again."""
 
+import os
+import random
 import re
 from pathlib import Path
 
@@ -11,7 +13,7 @@ from course_helpers.workspace import originals
 from scripts.runner import read_lesson
 from tests.notebooks.answers import PASSED, answers_to
 from tests.notebooks.running import run_notebook
-from tests.notebooks.shown import text_of
+from tests.notebooks.shown import assert_shown_in, text_of
 
 
 def attempts(name, starter, check_cell):
@@ -30,23 +32,38 @@ def attempts(name, starter, check_cell):
             yield from [(source, set()), (check_cell, expected)]
 
 
+def repeats_after(cells, seed):
+    """For each cell, the earlier cells that run again right after it. Every cell is repeated once."""
+    repeats = [[] for _ in cells]
+    for index, cell in enumerate(cells):
+        if "exercise" not in cell.metadata and "await check(" not in cell.source:
+            later = random.Random(f"{seed} {cell.id}").randrange(index, len(cells))
+            repeats[later].append(cell)
+    return repeats
+
+
+@pytest.mark.kernel
 @pytest.mark.parametrize("lesson", originals.names(originals.LESSONS)[::-1], ids=lambda name: Path(name).stem)
 def test_answers_and_running_cells_again(lesson, tmp_path):
-    cells = [cell for cell in read_lesson(lesson).cells if cell.cell_type == "code"]
+    """Set COURSE_TEST_SEED to run the cells again at other moments."""
+    stored = read_lesson(lesson)
+    cells = [cell for cell in stored.cells if cell.cell_type == "code"]
+    repeats = repeats_after(cells, os.environ.get("COURSE_TEST_SEED", "1"))
+    starter = None
     steps = []
+    places_of_first_runs = []
     for index, cell in enumerate(cells):
-        if name := cell.metadata.get("exercise"):
-            steps += attempts(name, cell.source, cells[min(index + 1, len(cells) - 1)].source)
-        elif "await check(" not in cell.source:
-            steps.append((cell.source, set()))
-    # Backwards, each cell meets whatever the cells after it left behind.
-    again = [cell for cell in cells if "exercise" not in cell.metadata and "await check(" not in cell.source]
-    steps += [(cell.source, set()) for cell in [again[0], *reversed(again)]]
+        places_of_first_runs.append(len(steps))
+        steps.append((cell.source, set()))
+        if "exercise" in cell.metadata:
+            starter = cell
+        if starter and "await check(" in cell.source:  # an answer in a file is checked by the next cell
+            steps += attempts(starter.metadata["exercise"], starter.source, cell.source)
+            starter = None
+        steps += [(earlier.source, set()) for earlier in repeats[index]]
     steps.append(("from course_helpers import progress\nprogress()", set()))
 
-    notebook = new_notebook(
-        cells=[new_code_cell(source) for source, _ in steps], metadata=read_lesson(lesson).metadata
-    )
+    notebook = new_notebook(cells=[new_code_cell(source) for source, _ in steps], metadata=stored.metadata)
     run = run_notebook(notebook, tmp_path, lesson)
 
     wrong = [
@@ -57,3 +74,6 @@ def test_answers_and_running_cells_again(lesson, tmp_path):
     assert not wrong, "\n".join(wrong)
     passed = int(re.match(r"\d+", text_of(run.cells[-1]))[0])
     assert passed == sum("exercise" in cell.metadata for cell in cells)
+    # The cells that came after a repeated cell must still show what the prose says that they show.
+    first_runs = [run.cells[place] for place in places_of_first_runs]
+    assert_shown_in(Path(lesson).stem, first_runs)

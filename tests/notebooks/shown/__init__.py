@@ -10,13 +10,19 @@ def text_of(cell):
     )
 
 
-def assert_shown(name, notebook):
-    text, position = "".join(map(text_of, notebook.cells)), 0
+def assert_shown_in(name, cells):
+    text = "".join(map(text_of, cells))
+    position = 0
     for expected in importlib.import_module(f"{__name__}.lesson{name[:2]}").SHOWN:
         found = text.find(expected, position)
         assert found >= 0, (
             f"{name} does not show {expected!r}. From there on, it shows:\n{text[position:][:400]}"
         )
         position = found + len(expected)
+
+
+def assert_shown(name, notebook):
+    assert_shown_in(name, notebook.cells)
     starters = sum("exercise" in cell.metadata.get("tags", []) for cell in notebook.cells)
-    assert text.count("○ Not attempted:") == starters, f"Not every starter of {name} is 'not attempted'"
+    verdicts = "".join(map(text_of, notebook.cells)).count("○ Not attempted:")
+    assert verdicts == starters, f"Not every starter of {name} is 'not attempted'"
