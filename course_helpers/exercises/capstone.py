@@ -137,7 +137,7 @@ async def _as_text(attempt: Awaitable[Any]) -> None:
         if "refused a call" not in str(feedback):
             raise
         mistake = "Plain words work and this text fails, so it was run as SQL. Pass values with ?."
-        raise Explained(mistake, *feedback.rows.values()) from None
+        raise Explained(mistake, *list(feedback.rows.values())[:3]) from None
 
 
 async def check_store(script: Path) -> None:

@@ -1,17 +1,12 @@
-"""Finding an exercise by its name, such as `01.power`, and its starter in the lesson."""
+"""Finding an exercise by its name, such as `01.power`."""
 
-import ast
 import copy
 import importlib
-import json
-import os
-import re
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from course_helpers.errors import CourseError
-from course_helpers.exercises.grading import Exercise
-from course_helpers.files.course import COURSE
+from course_helpers.exercises.grading import DEFINED, Exercise
 
 if TYPE_CHECKING:  # it takes over a second to load
     from nbformat import NotebookNode
@@ -20,43 +15,47 @@ LESSONS = sorted(path.stem.removeprefix("lesson") for path in Path(__file__).par
 
 
 def exercises_of(lesson: str) -> list[Exercise]:
+    """The course's exercises in a lesson such as "01". Empty if the course has no such lesson."""
+    if lesson not in LESSONS:
+        return []
     exercises: list[Exercise] = importlib.import_module(f"{__package__}.lesson{lesson}").EXERCISES
     return exercises
 
 
-def find(name: str) -> Exercise:
-    lesson, _, word = str(name).strip().lower().partition(".")
+def find(wanted: str | Exercise) -> Exercise:
+    """The exercise with this name. An instructor's exercise may also be given as it is."""
+    if isinstance(wanted, Exercise):
+        _refuse_a_name_of_the_course(wanted)
+        return wanted
+
+    name = str(wanted).strip().lower()
+    lesson, _, word = name.partition(".")
     lesson = lesson.zfill(2)
-    if lesson not in LESSONS:
-        raise CourseError(f'There is no exercise {name!r}. Use the name in its check, such as "01.power".')
-    known = {exercise.name: exercise for exercise in exercises_of(lesson)}
-    if f"{lesson}.{word}" not in known:
-        raise CourseError(f"There is no exercise {name!r}. Lesson {lesson} has: {', '.join(known)}.")
-    return known[f"{lesson}.{word}"]
+    in_the_lesson = {exercise.name: exercise for exercise in exercises_of(lesson)}
+    if f"{lesson}.{word}" in in_the_lesson:
+        return in_the_lesson[f"{lesson}.{word}"]
+    if name in DEFINED:
+        return DEFINED[name]
+
+    if in_the_lesson:
+        advice = f"Lesson {lesson} has: {', '.join(in_the_lesson)}."
+    else:
+        advice = (
+            'Use the name that its check uses, such as "01.power".\n'
+            "If your instructor wrote the exercise, first run the cell that imports it."
+        )
+    raise CourseError(f"There is no exercise {wanted!r}. {advice}")
 
 
-def starter_of(exercise: Exercise) -> str:
-    """The text that the learner starts from. That of a file begins with its %%writefile line."""
-    if exercise.starter:
-        return f"%%writefile\n{exercise.starter}"
-    lessons = COURSE.glob(f"notebooks/{exercise.name[:2]}_*.ipynb")
-    cells = (cell for lesson in lessons for cell in json.loads(lesson.read_bytes())["cells"])
-    return next(("".join(c["source"]) for c in cells if c["metadata"].get("exercise") == exercise.name), "")
-
-
-def file_of(exercise: Exercise, answers: tuple[Any, ...]) -> Path | None:
-    """The learner's file, if this exercise is answered in one and not in a cell."""
-    files = (Path(it) for it in answers if isinstance(it, str | Path) and os.path.isfile(it))
-    return next(files, None) if starter_of(exercise).startswith("%%writefile") else None
-
-
-def is_starter(exercise: Exercise, source: str) -> bool:
-    """Comments and layout make no difference."""
-    starter = re.sub("^%%writefile.*", "", starter_of(exercise))
-    try:
-        return bool(starter) and ast.dump(ast.parse(source)) == ast.dump(ast.parse(starter))
-    except (SyntaxError, ValueError):
-        return False
+def _refuse_a_name_of_the_course(exercise: Exercise) -> None:
+    """Two exercises with one name would share their progress."""
+    name = exercise.name.lower()
+    for other in exercises_of(name.partition(".")[0]):
+        if other.name == name and other is not exercise:
+            raise CourseError(
+                f"The course already has an exercise named {name}.\n"
+                'Give your exercise another name, such as "week1.double".'
+            )
 
 
 def with_solutions(notebook: "NotebookNode") -> "NotebookNode":

@@ -6,8 +6,9 @@ import pytest
 
 from course_helpers.errors import CourseError
 from course_helpers.exercises import check, hint, progress
-from course_helpers.exercises.catalog import find, is_starter, starter_of
-from course_helpers.exercises.feedback import save
+from course_helpers.exercises.catalog import find
+from course_helpers.exercises.marks import save
+from course_helpers.exercises.starters import is_starter, starter_of
 
 pytestmark = pytest.mark.anyio
 

@@ -16,8 +16,9 @@ from mcp import Client
 from mcp.server import MCPServer
 
 from course_helpers.exercises import limits
-from course_helpers.exercises.grading import Exercise, NotYet, difference, grade
+from course_helpers.exercises.grading import Exercise, NotYet, difference, expect
 from course_helpers.exercises.probes import call, offered, result_of, started
+from course_helpers.exercises.verdicts import grade
 
 pytestmark = pytest.mark.anyio
 
@@ -181,12 +182,39 @@ async def test_a_near_miss_is_pointed_out(source, words):
         ([{"a": 0}, {"a": 0}, {}], [{"a": 1}, {"a": 2}, {}], "The value at [0]['a'] is 0, not 1."),
         ([3], [3, 6], "The result lacks 6."),
         ([6, 3], [3, 6], "The result is in another order."),
+        ([3, 3, 6], [3, 6, 6], "The result repeats an item"),
+        ([], [*range(500)], "The result lacks 0 and 499 more."),
         ({"iserror": 1}, {"isError": 1}, "The result has no key 'isError'. You have 'iserror', and it"),
     ],
 )
 def test_a_difference_is_described(actual, expected, words):
     found = difference(actual, expected)
     assert found.startswith(words) and bool(found) == bool(words)
+
+
+def messages(third):
+    return [{"role": "tool", "content": text} for text in ["a" * 80, "b" * 80, third, "d" * 80]]
+
+
+@pytest.mark.parametrize(
+    "actual, expected, rows",
+    [
+        ([1, 2], [1, 3], {"Expected": "[1, 3]", "Got": "[1, 2]"}),
+        (messages("x"), messages("y"), {"Expected at [2]['content']": "'y'", "Got at [2]['content']": "'x'"}),
+        ([*range(99)], [*range(100)], {"Expected at [99]": "99", "Got at [99]": "the end of the list"}),
+        (
+            {"a": "x" * 200},
+            {"a": "x" * 200, "b": 1},
+            {"Expected at ['b']": "1", "Got at ['b']": "no such key"},
+        ),
+        ("x" * 200 + "cat", "x" * 200 + "dog", {"Expected": f"…'{'x' * 20}dog'", "Got": f"…'{'x' * 20}cat'"}),
+    ],
+)
+def test_long_values_show_only_their_first_difference(actual, expected, rows):
+    with pytest.raises(NotYet) as raised:
+        expect("", actual, expected)
+    assert {label: text for label, text in raised.value.rows.items() if text} == rows
+    assert len(str(raised.value)) < 100
 
 
 JSON = st.recursive(
