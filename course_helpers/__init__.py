@@ -14,6 +14,7 @@ if TYPE_CHECKING:  # editors and mypy read these lines, and _HOMES is made from 
     from course_helpers.checker import check_server
     from course_helpers.errors import CourseError
     from course_helpers.exercises.feedback import check, hint, progress, solution
+    from course_helpers.exercises.grading import Exercise, NotYet, expect
     from course_helpers.files.scratch import as_script, lesson_folder, scratch_folder
     from course_helpers.hosts import install, uninstall
     from course_helpers.llm.loop import ask

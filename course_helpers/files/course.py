@@ -8,14 +8,14 @@ import sys
 import sysconfig
 from pathlib import Path
 
-_PACKAGE = Path(__file__).resolve().parents[1]
-COURSE = _PACKAGE / "course" if (_PACKAGE / "course").is_dir() else _PACKAGE.parent
+PACKAGE = Path(__file__).resolve().parents[1]
+COURSE = PACKAGE / "course" if (PACKAGE / "course").is_dir() else PACKAGE.parent
 SERVERS = COURSE / "servers"
 RECORD = ".course/workspace.json"
 
 
 def is_clone(folder: Path) -> bool:
-    return (folder / "course_helpers").is_dir() and (folder / "notebooks").is_dir()
+    return (folder / "course_helpers" / "__init__.py").is_file() and (folder / "notebooks").is_dir()
 
 
 def is_workspace(folder: Path) -> bool:

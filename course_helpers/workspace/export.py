@@ -16,7 +16,6 @@ from nbformat import NotebookNode
 from nbformat.v4 import new_markdown_cell, new_notebook
 
 from course_helpers.errors import CourseError
-from course_helpers.files import course
 from course_helpers.files.writing import KEY_FILES, write_whole
 from course_helpers.workspace import fresh, originals
 from course_helpers.workspace.originals import fingerprint
@@ -24,7 +23,7 @@ from course_helpers.workspace.originals import fingerprint
 MANIFEST = ".course-export.json"  # the files that the last export wrote, each with its fingerprint
 VIEW_CSS = Path(__file__).parents[1] / "views" / "view.css"  # stored outputs leave it out
 PICTURES = (".svg", ".png", ".jpg")
-SECTIONS = {"notebooks/": "Lessons", "docs/": "Docs", "servers/": "Servers"}
+SECTIONS = {"notebooks/": "Lessons", "docs/": "Docs", "servers/": "Servers", "course_helpers/": "Helpers"}
 # JupyterLab's own look, less the blocks that fetch scripts.
 TEMPLATE = """
 {%- extends "lab/index.html.j2" -%}
@@ -92,7 +91,7 @@ def _is_settings(path: Path) -> bool:
 
 def _pages() -> dict[str, bytes]:
     names = (name for name in originals.names() if name != ".env.example")
-    return make_pages({name: (course.COURSE / name).read_bytes() for name in names})
+    return make_pages({name: originals.source_of(name).read_bytes() for name in names})
 
 
 def _solutions(solve: Callable[[NotebookNode], NotebookNode]) -> dict[str, bytes]:

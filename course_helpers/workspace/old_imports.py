@@ -11,9 +11,9 @@ from functools import cache
 from pathlib import Path
 
 import course_helpers
+from course_helpers.files.course import PACKAGE
 from course_helpers.workspace import originals
 
-PACKAGE = Path(course_helpers.__file__).parent
 TOP = "course_helpers"
 
 # Each module that is gone, and today's module or folder for its job.
@@ -63,7 +63,8 @@ DOTTED_PATH = re.compile(
 def code_files(folder: Path) -> Iterator[str]:
     """The notebooks and Python files, but not those of a Python environment or of a copy of the course."""
     for place, folders, files in os.walk(folder):
-        if "pyvenv.cfg" in files or "conda-meta" in folders or "course_helpers" in folders:
+        has_package = Path(place, "course_helpers", "__init__.py").is_file()
+        if has_package or "pyvenv.cfg" in files or "conda-meta" in folders:
             folders.clear()
             continue
         folders[:] = [name for name in folders if not originals.skipped(name)]

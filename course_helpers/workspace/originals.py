@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 from course_helpers.errors import CourseError
@@ -11,6 +11,9 @@ from course_helpers.files import course
 LESSONS = "notebooks/*.ipynb"
 SERVERS = "servers/**/*"
 EVERYTHING = (LESSONS, "notebooks/images/*", SERVERS, "docs/**/*", ".env.example")
+# Lessons 02 and 03 link to these two files, so a workspace gets copies to read. The folder there has no
+# __init__.py, so Python always imports the installed package instead.
+HELPERS = ("course_helpers/schema.py", "course_helpers/stdio.py")
 # What running or building a server leaves in a clone, such as a log, a database or a .env, is not shipped.
 SUFFIXES = {".ipynb", ".py", ".md", ".toml", ".json", ".html", ".css", ".js", ".mjs", ".svg", ".png", ".conf"}
 LEFTOVERS = {"__pycache__", "node_modules", "build", "dist", "venv"}
@@ -26,7 +29,16 @@ def names(*patterns: str) -> list[str]:
             name = path.relative_to(course.COURSE).as_posix()
             if path.is_file() and _is_shipped(name):
                 found.append(name)
+    if not patterns:
+        found += HELPERS
     return found
+
+
+def source_of(name: str) -> Path:
+    """Where the course keeps this file. In an installed wheel, the lessons are inside the package."""
+    if name in HELPERS:
+        return course.PACKAGE.parent / name
+    return course.COURSE / name
 
 
 def _is_shipped(name: str) -> bool:
@@ -66,7 +78,7 @@ def find(wanted: str, *patterns: str) -> str:
 
 def original(name: str) -> bytes:
     """The file as the course ships it. A notebook has no outputs: the learner makes those."""
-    data = (course.COURSE / name).read_bytes()
+    data = source_of(name).read_bytes()
     if not name.endswith(".ipynb"):
         return data
     notebook = parse(data)

@@ -93,7 +93,9 @@ def test_every_edit_and_all_progress_come_through_once(mine, monkeypatch, capsys
 def test_every_import_that_the_release_shows_still_works(release):
     texts = [path.read_text("utf-8") for path in release.folder.glob("docs/*.*")]
     texts += [cell.source for path in release.folder.glob("notebooks/*.ipynb") for cell in cells(path)]
-    shown = set(re.findall(r"^from course_helpers.*", "\n".join(texts), re.MULTILINE))
+    shown = set(
+        re.findall(r"^from course_helpers\S* import (?:\([^)]*\)|.*)", "\n".join(texts), re.MULTILINE)
+    )
     assert len(shown) > 15
     for line in shown:
         rewritten = with_new_imports("mine.py", line.encode())

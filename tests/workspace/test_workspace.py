@@ -56,6 +56,7 @@ def source(tmp_path, monkeypatch):
     root = tmp_path / "course"
     for name in ("notebooks/images", "servers", "course_helpers"):
         (root / name).mkdir(parents=True)
+    (root / "course_helpers/__init__.py").touch()
     write_notebook(root / "notebooks/00_start_here.ipynb", "0")
     write_notebook(root / LESSON, "a = 2\na + 3")
     for name in (SERVER, "notebooks/images/loop.svg", ".env.example", ".env", "servers/hello_raw.log"):
@@ -93,7 +94,8 @@ def test_a_new_workspace_has_the_course_without_outputs_secrets_or_leftovers(sou
         (source / name).touch()
     workspace.update(mine := tmp_path / "new")
     lessons = {"notebooks/00_start_here.ipynb", LESSON, "notebooks/images/loop.svg"}
-    assert {*contents(mine)} == {*lessons, *shipped, SERVER, ".env.example", ".gitignore", course.RECORD}
+    others = {SERVER, *originals.HELPERS, ".env.example", ".gitignore", course.RECORD}
+    assert {*contents(mine)} == {*lessons, *shipped, *others}
     assert (code(mine / LESSON).outputs, code(mine / LESSON).execution_count) == ([], None)
 
 
@@ -125,6 +127,12 @@ def test_git_stages_no_key(source, mine, tmp_path, above):
         shown = subprocess.check_output(["git", *words], cwd=tmp_path if above else mine)
         (source / ".env").unlink(missing_ok=True)
     assert b"only in a backup" in shown and b"SECRET" not in shown
+
+
+def test_the_copies_of_the_two_helpers_do_not_hide_the_installed_package(mine):
+    code = "import course_helpers.schema as it; print(it.__file__)"
+    found = subprocess.check_output([sys.executable, "-c", code], cwd=mine, text=True)
+    assert found.strip() == str(originals.source_of("course_helpers/schema.py"))
 
 
 def test_outputs_stay_until_the_course_changes(source, mine):
