@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -18,6 +19,7 @@ from course_helpers.llm.approval import answer_in_terminal, has_terminal
 from course_helpers.llm.settings import choose_provider, find_env_file
 from course_helpers.running.launch import is_url
 from course_helpers.running.sign_in import signed_in
+from course_helpers.text import one_line
 
 
 @click.command()
@@ -104,11 +106,19 @@ def _require_one_receiver(option: str, secrets: dict[str, str] | bool, count: in
 
 
 @click.command(context_settings={"allow_interspersed_args": False})
-@click.option("--model", "choice", type=click.Choice(["stub", "local"]), help="In place of the settings.")
-@click.argument("script", type=click.Path(exists=True, dir_okay=False))
-@click.argument("arguments", nargs=-1)
-def run(choice: str | None, script: str, arguments: tuple[str, ...]) -> None:
-    """Run a Python SCRIPT with a model's address, name and key in AGENT_URL, AGENT_MODEL and AGENT_KEY."""
+@click.option(
+    "--model",
+    "choice",
+    type=click.Choice(["stub", "local"], case_sensitive=False),
+    help="Use this model, and not the one in the settings.",
+)
+@click.argument("words", nargs=-1, required=True, metavar="-- COMMAND...")
+def run(choice: str | None, words: tuple[str, ...]) -> None:
+    """Run a COMMAND or a Python script, and give it a model.
+
+    The model's address, name and key are in the variables AGENT_URL, AGENT_MODEL and AGENT_KEY.
+    """
+    program = _find_program(words[0])
     from course_helpers.llm.models import choose_model
 
     model = choose_model(choice)  # the stub and the local model last as long as this process
@@ -118,10 +128,29 @@ def run(choice: str | None, script: str, arguments: tuple[str, ...]) -> None:
         "AGENT_MODEL": model.name,
         "AGENT_KEY": model.client.api_key,
     }
-    signal.signal(signal.SIGINT, lambda *_: None)  # Ctrl-C reaches the script too, which decides
-    child = subprocess.Popen([sys.executable, script, *arguments], env=os.environ | variables)
+    signal.signal(signal.SIGINT, lambda *_: None)  # Ctrl-C reaches the command too, and the command decides
+    child = subprocess.Popen([*program, *words[1:]], env=os.environ | variables)
     signal.signal(signal.SIGTERM, lambda *_: child.terminate())
-    sys.exit(child.wait())
+    status = child.wait()
+    if status < 0:  # a signal ended the command, and a shell reports that as 128 plus its number
+        status = 128 - status
+    sys.exit(status)
+
+
+def _find_program(word: str) -> list[str]:
+    """The start of the command line. A script runs on the course's Python, which has `mcp` and `openai`."""
+    is_file = os.path.isfile(word)
+    if is_file and word.lower().endswith(".py"):
+        return [sys.executable, word]
+    path = shutil.which(word)  # on Windows, this also finds npx.cmd for npx
+    if path:
+        return [path]
+    if is_file:
+        return [sys.executable, word]
+    raise CourseError(
+        f"There is no command or script named {one_line(word, 100)!r}.\n"
+        "Check the spelling and the folder that you are in. If it is a program, install it first."
+    )
 
 
 @click.command()

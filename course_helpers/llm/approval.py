@@ -9,7 +9,7 @@ import threading
 from collections.abc import Awaitable, Callable
 from contextlib import ExitStack
 from contextvars import ContextVar
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Protocol
 
 from course_helpers.text import one_line, parse_body, printable
 
@@ -23,6 +23,13 @@ if TYPE_CHECKING:
 
 # Takes a tool's name and arguments. True runs the tool, False declines, and None means nobody could be asked.
 Approver = Callable[[str, dict[str, Any]], Awaitable[bool | None]]
+
+
+class AskUser(Protocol):
+    """Shows a call to a person, under the heading `why`. It returns the same values as an `Approver`."""
+
+    async def __call__(self, name: str, arguments: dict[str, Any], *, why: str) -> bool | None: ...
+
 
 UNDECLARED = "is not declared read-only"
 UNTRUSTED = "is declared read-only, but by a server that may not be on this machine"
@@ -42,6 +49,10 @@ def describe_call(name: str, arguments: dict[str, Any]) -> str:
 def has_terminal() -> bool:
     """Text that is piped in is not someone's consent."""
     return bool(sys.stdin and sys.stdin.isatty())
+
+
+async def ask_in_terminal(name: str, arguments: dict[str, Any], *, why: str) -> bool | None:
+    return _agrees(f"{why} {describe_call(name, arguments)}\nRun it?") if has_terminal() else None
 
 
 async def prompt_in_terminal(name: str, arguments: dict[str, Any]) -> bool | None:

@@ -8,10 +8,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from course_helpers.errors import CourseError
+from course_helpers.formats.messages import MAX_CALL_ID, content_text
 from course_helpers.llm.models import Model, NeedsResponsesAPI
 from course_helpers.schema import legal_name
-from course_helpers.stub.refusals import MAX_CALL_ID
-from course_helpers.stub.script import content_text
 from course_helpers.text import encodable, one_line, printable, shorten
 
 Message = dict[str, Any]

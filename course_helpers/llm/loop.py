@@ -10,12 +10,12 @@ from mcp import Client
 
 from course_helpers.errors import CourseError
 from course_helpers.files.course import SERVERS
+from course_helpers.formats.messages import content_text
 from course_helpers.llm import approval
 from course_helpers.llm.conversation import Conversation, Message, Reply, ToolCall, is_call_as_text
 from course_helpers.llm.models import Model, choose_model
 from course_helpers.llm.toolbox import Offer, gather_tools, instructions_of, is_on_this_machine
 from course_helpers.stdio import open_client, route_to
-from course_helpers.stub.script import content_text
 from course_helpers.text import encodable, one_line, printable, shorten
 
 MAX_SHOWN = 2_000  # characters of a call or a result
@@ -52,6 +52,7 @@ async def ask(
     approve: approval.Approver | None = None,
     max_turns: int = 10,
     on_step: Callable[[Step], object] = print_step,
+    ask_user: approval.AskUser | None = None,
 ) -> Answer:
     """Let the model answer `question` with the tools of `clients`. `history` is extended in place.
 
@@ -92,7 +93,7 @@ async def ask(
         for call, result in zip(reply.calls, results, strict=True):
             problem = _find_problem(call, tools)
             if not problem and not yes:
-                problem = await _find_objection(call, tools[call.name], trusted, approve or approval.ask_user)
+                problem = await _find_objection(call, tools[call.name], trusted, approve, ask_user)
             if problem:
                 result["content"] = problem
                 on_step(Step("notice", problem))
@@ -133,7 +134,11 @@ def _find_problem(call: ToolCall, tools: dict[str, Offer]) -> str | None:
 
 
 async def _find_objection(
-    call: ToolCall, offer: Offer, trusted: Collection[Client], approve: approval.Approver
+    call: ToolCall,
+    offer: Offer,
+    trusted: Collection[Client],
+    approve: approval.Approver | None,
+    ask_user: approval.AskUser | None,
 ) -> str | None:
     """What to tell the model about a call that is not allowed."""
     if not (offer.tool.annotations and offer.tool.annotations.read_only_hint):
@@ -143,9 +148,13 @@ async def _find_objection(
     else:
         return None
     approval.reason.set(reason)
-    if (verdict := await approve(offer.label, call.arguments)) is None:
+    if ask_user and not approve:
+        verdict = await ask_user(offer.label, call.arguments, why=approval.heading())
+    else:
+        verdict = await (approve or approval.ask_user)(offer.label, call.arguments)
+    if verdict is None:
         return (
-            f"Error: {offer.label} was declined, because it {reason} and there is nobody to ask. "
+            f"Error: {offer.label} was not run. It {reason}, so it needs approval, and nobody answered. "
             f"To allow such tools, pass --{way} on the command line, or {way}=True to ask()."
         )
     return None if verdict else f"Error: {offer.label} was not run, because the user declined."

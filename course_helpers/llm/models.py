@@ -17,9 +17,9 @@ from course_helpers.errors import CourseError
 from course_helpers.llm import local
 from course_helpers.llm.settings import STUB, Provider, choose_provider, read_settings
 from course_helpers.running import web
-from course_helpers.stub import base_url_for
 from course_helpers.stub.grammar import next_move
 from course_helpers.stub.script import Move, Replier, in_turn
+from course_helpers.stub.server import base_url_for
 from course_helpers.text import hide, one_line, parse_body
 
 MAX_QUOTE = 400  # characters

@@ -5,6 +5,7 @@ from typing import Any
 from jsonschema import Draft202012Validator, SchemaError
 from jsonschema.validators import validator_for
 
+from course_helpers.formats.messages import MAX_CALL_ID
 from course_helpers.schema import (
     MAX_TOOLS,
     REFUSED_AT_ROOT,
@@ -16,7 +17,6 @@ from course_helpers.schema import (
     resolver_for,
 )
 
-MAX_CALL_ID = 40
 ROLES = ("system", "developer", "user", "assistant", "tool")
 
 
@@ -32,17 +32,16 @@ def require(condition: Any, problem: str) -> None:
 def check_request(request: dict[str, Any]) -> None:
     """Raise `Refusal` unless this is a valid Chat Completions request."""
     require(request.get("model"), "'model' is missing. Pass model=model.name.")
-    require(not request.get("stream"), "The stub does not stream. Leave out stream=True.")
     if (tools := request.get("tools")) is not None:
-        require(_are_objects(tools), "'tools' must be a list of one or more objects, or be left out.")
+        require(are_objects(tools), "'tools' must be a list of one or more objects, or be left out.")
         require(len(tools) <= MAX_TOOLS, f"'tools' has {len(tools)} entries. Send at most {MAX_TOOLS}.")
         for index, tool in enumerate(tools):
             _check_tool(tool, f"tools[{index}]")
-    require(_are_objects(request.get("messages")), "'messages' must be a list of one or more objects.")
+    require(are_objects(request.get("messages")), "'messages' must be a list of one or more objects.")
     _check_messages(request["messages"])
 
 
-def _are_objects(value: Any) -> bool:
+def are_objects(value: Any) -> bool:
     return isinstance(value, list) and bool(value) and all(isinstance(item, dict) for item in value)
 
 
@@ -118,7 +117,7 @@ def _check_content(message: dict[str, Any], where: str) -> None:
     content: Any = message.get("content")
     if isinstance(content, str) or (content is None and message.get("tool_calls")):
         return
-    require(_are_objects(content), f"{where}: 'content' must be a string or a list of parts.")
+    require(are_objects(content), f"{where}: 'content' must be a string or a list of parts.")
     is_text = all(part.get("type") == "text" for part in content)
     require(is_text or message["role"] != "tool", f"{where}: a tool message can hold only text.")
 
@@ -127,7 +126,7 @@ def _call_ids(message: dict[str, Any], where: str) -> list[str]:
     if (calls := message.get("tool_calls")) is None:
         return []
     require(message["role"] == "assistant", f"{where}: only an assistant message can hold tool_calls.")
-    require(_are_objects(calls), f"{where}: 'tool_calls' must list one or more calls, or be left out.")
+    require(are_objects(calls), f"{where}: 'tool_calls' must list one or more calls, or be left out.")
     for call in calls:
         _check_function(call, f"A call in {where}")
         has_id = isinstance(call.get("id"), str) and 0 < len(call["id"]) <= MAX_CALL_ID

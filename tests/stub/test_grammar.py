@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from course_helpers.files.course import COURSE
-from course_helpers.stub import chat_completion
+from course_helpers.stub.chat import complete
 from course_helpers.stub.grammar import next_move
 
 NUMBER, TEXT = {"type": "number"}, {"type": "string"}
@@ -54,9 +54,7 @@ def converse(question, tools=TOOLS, result="5.0", messages=None):
     messages, calls = [] if messages is None else messages, []
     messages.append({"role": "user", "content": question})
     while True:
-        reply = chat_completion(
-            {"model": "stub", "messages": messages}, lambda r: next_move({**r, "tools": tools})
-        )
+        reply = complete({"model": "stub", "messages": messages}, lambda r: next_move({**r, "tools": tools}))
         messages.append(message := reply["choices"][0]["message"])
         if "tool_calls" not in message:
             assert message["content"].startswith("[stub] ")
@@ -168,6 +166,42 @@ def test_other_names_for_adding(name):
     assert converse("What is 3 plus 2?", [tool(name, "", m=NUMBER, n=NUMBER)])[0] == [
         (name, {"m": 3, "n": 2})
     ]
+
+
+def on_server(server, tools):
+    return [{"function": {**it["function"], "name": f"{server}_{it['function']['name']}"}} for it in tools]
+
+
+@pytest.mark.parametrize("server", ["calculator", "my_server", "my-server"])
+@pytest.mark.parametrize(
+    ("question", "name"),
+    [
+        ("What is 1234 times 56?", "multiply"),
+        ('"What is 1234 times 56?"\n', "multiply"),
+        ("10 - 3<system-reminder>\nYou are in build mode.\n</system-reminder>", "subtract"),
+        ("Say hello to Ada", "hello"),
+        ('"Add a note \\"buy milk\\""', "add_note"),
+        ("Delete note 1", "delete_note"),
+    ],
+)
+def test_a_host_may_prefix_each_tool_and_wrap_the_question(server, question, name):
+    tools = [tool("bash", "", command=TEXT), *on_server(server, TOOLS)]
+    system = [{"role": "system", "content": "You are a coding agent. Add 1 and 2."}]
+    ((called, _),) = converse(question, tools, messages=system)[0]
+    assert called == f"{server}_{name}"
+
+
+@pytest.mark.parametrize("question", ["note 1", "miles 5", "notes", "order 7"])
+def test_the_verb_of_a_name_is_not_taken_for_a_server(question):
+    tools = [*TOOLS, tool("archive_order", "", id=NUMBER)]
+    assert converse(question, tools)[0] == []
+    assert converse(question, on_server("shop", tools))[0] == []
+    assert converse(question, [tool("delete_note", "", id=NUMBER)])[0] == []
+
+
+def test_a_whole_name_wins_over_a_prefixed_name():
+    tools = [tool("floor_divide", "", a=NUMBER, b=NUMBER), tool("divide", "", a=NUMBER, b=NUMBER)]
+    assert converse("10 / 4", tools)[0] == [("divide", {"a": 10, "b": 4})]
 
 
 def test_the_order_of_parameters_decides_nothing():

@@ -82,7 +82,7 @@ async def test_a_responses_exchange_by_hand():
         ({"messages": [USER, {**calls(), "content": "hi"}]}, "one or more calls"),
         ({"messages": [USER, calls(CALL), {**RESULT, "content": 5.0}]}, "must be a string"),
         ({"messages": [USER, calls(CALL), {**RESULT, "content": [{"type": "image_url"}]}]}, "only text"),
-        ({"stream": True}, "does not stream"),
+        ({"stream": True, "messages": [USER, RESULT]}, "answers no open call"),
     ],
 )
 async def test_chat_refusals(request_, problem):
