@@ -25,7 +25,7 @@ jobs:
     steps:
       - uses: actions/checkout@v4
         with:
-          fetch-depth: 0  # a test lets release 0.1.0 make a workspace
+          fetch-depth: 0  # some tests let earlier releases make a workspace
       - uses: actions/setup-python@v5
         with:
           python-version: ${{ matrix.python }}
@@ -42,6 +42,8 @@ jobs:
     timeout-minutes: 60
     steps:
       - uses: actions/checkout@v4
+        with:
+          fetch-depth: 0
       - uses: actions/setup-python@v5
         with:
           python-version: "3.11"
@@ -51,4 +53,5 @@ jobs:
       - name: Once a week, drop the pins and take the newest dependencies
         if: github.event_name == 'schedule'
         run: truncate --size 0 constraints.txt
-      - run: make --keep-going lint test-browser test-interop test-classroom
+      - run: sudo apt-get update && sudo apt-get install --yes nginx-light
+      - run: make --keep-going lint test-upgrade test-browser test-interop test-hosts test-classroom
