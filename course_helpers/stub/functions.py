@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-from course_helpers.schema import inline_references
+from course_helpers.formats.references import inline_references
 
 # A name that starts with one of these words says what the function does. It does not name a server.
 # Without this list, "note 1" would call delete_note.

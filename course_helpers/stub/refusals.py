@@ -6,22 +6,16 @@ from jsonschema import Draft202012Validator, SchemaError
 from jsonschema.validators import validator_for
 
 from course_helpers.formats.messages import MAX_CALL_ID
-from course_helpers.schema import (
-    MAX_TOOLS,
-    REFUSED_AT_ROOT,
-    Schema,
-    is_array,
-    legal_name,
-    look_up,
-    map_subschemas,
-    resolver_for,
-)
+from course_helpers.formats.one_object import REFUSED_AT_ROOT
+from course_helpers.formats.references import look_up, resolver_for
+from course_helpers.formats.subschemas import Schema, is_array, map_subschemas
+from course_helpers.schema import MAX_TOOLS, legal_name
 
 ROLES = ("system", "developer", "user", "assistant", "tool")
 
 
 class Refusal(Exception):
-    """Becomes an HTTP 400."""
+    """A request that the stub refuses. The client receives it as HTTP status 400."""
 
 
 def require(condition: Any, problem: str) -> None:
@@ -32,7 +26,8 @@ def require(condition: Any, problem: str) -> None:
 def check_request(request: dict[str, Any]) -> None:
     """Raise `Refusal` unless this is a valid Chat Completions request."""
     require(request.get("model"), "'model' is missing. Pass model=model.name.")
-    if (tools := request.get("tools")) is not None:
+    tools = request.get("tools")
+    if tools is not None:
         require(are_objects(tools), "'tools' must be a list of one or more objects, or be left out.")
         require(len(tools) <= MAX_TOOLS, f"'tools' has {len(tools)} entries. Send at most {MAX_TOOLS}.")
         for index, tool in enumerate(tools):
@@ -42,7 +37,10 @@ def check_request(request: dict[str, Any]) -> None:
 
 
 def are_objects(value: Any) -> bool:
-    return isinstance(value, list) and bool(value) and all(isinstance(item, dict) for item in value)
+    """Whether `value` is a list of one or more JSON objects."""
+    if not isinstance(value, list) or not value:
+        return False
+    return all(isinstance(item, dict) for item in value)
 
 
 def _check_function(holder: dict[str, Any], where: str) -> None:
@@ -57,8 +55,12 @@ def _check_tool(tool: dict[str, Any], where: str) -> None:
     _check_function(tool, where)
     function = tool["function"]
     require(isinstance(function.get("description"), str | None), f"{where}: the description must be text.")
-    if (root := function.get("parameters")) is None:
-        return
+    if function.get("parameters") is not None:
+        _check_parameters(function)
+
+
+def _check_parameters(function: dict[str, Any]) -> None:
+    root = function["parameters"]
     invalid = f"Invalid schema for function {function['name']!r}:"
     require(isinstance(root, dict) and root.get("type") == "object", f'{invalid} it needs "type": "object".')
     require("properties" in root, f'{invalid} it needs "properties", even if that is empty.')
@@ -74,7 +76,8 @@ def _check_tool(tool: dict[str, Any], where: str) -> None:
     def check(schema: Schema) -> None:
         has_items = isinstance(schema.get("items"), dict | bool)
         require(has_items or not is_array(schema), f'{invalid} an array needs one schema as its "items".')
-        if (reference := str(schema.get("$ref"))).startswith("#"):
+        reference = str(schema.get("$ref"))
+        if reference.startswith("#"):
             require(look_up(reference, resolver), f"{invalid} {reference} points to nothing. Keep the $defs.")
         if function.get("strict") and "properties" in schema:
             is_closed = schema.get("additionalProperties") is False
@@ -88,7 +91,8 @@ def _check_tool(tool: dict[str, Any], where: str) -> None:
 def _check_messages(messages: list[dict[str, Any]]) -> None:
     waiting: list[str] = []  # the ids of calls that have no result yet
     for index, message in enumerate(messages):
-        where, role = f"messages[{index}]", message.get("role")
+        where = f"messages[{index}]"
+        role = message.get("role")
         require(role in ROLES, f"{where} has the role {role!r}. Use one of: {', '.join(ROLES)}.")
         _check_content(message, where)
         if role == "tool":
@@ -109,7 +113,7 @@ def _require_answered(waiting: list[str]) -> None:
     require(
         not waiting,
         f"No tool message answers {', '.join(waiting)}. "
-        "Follow an assistant message with one tool message for each of its tool_calls.",
+        "After an assistant message, send one tool message for each of its tool_calls.",
     )
 
 
@@ -123,7 +127,8 @@ def _check_content(message: dict[str, Any], where: str) -> None:
 
 
 def _call_ids(message: dict[str, Any], where: str) -> list[str]:
-    if (calls := message.get("tool_calls")) is None:
+    calls = message.get("tool_calls")
+    if calls is None:
         return []
     require(message["role"] == "assistant", f"{where}: only an assistant message can hold tool_calls.")
     require(are_objects(calls), f"{where}: 'tool_calls' must list one or more calls, or be left out.")
