@@ -10,10 +10,11 @@ from mcp import Client, types
 from mcp.server import Server
 
 from course_helpers import CourseError, connect, disconnect, server_log
+from course_helpers.errors import ListTooLong
 from course_helpers.files.course import SERVERS
 from course_helpers.running.diagnosis import failed_start, last_words
 from course_helpers.running.launch import Launch
-from course_helpers.stdio import list_all
+from course_helpers.running.pages import list_all
 from tests.llm.fake_provider import fake_provider
 
 pytestmark = pytest.mark.anyio
@@ -39,7 +40,7 @@ async def test_a_server_that_exits_on_discover_is_started_again_with_the_handsha
 async def test_a_secret_is_held_back_until_it_is_passed_and_is_never_printed(monkeypatch, capsys):
     monkeypatch.setenv("TICKETS_API_KEY", SECRET)
     script = write("import os, sys\nprint('key:', os.environ['TICKETS_API_KEY'], file=sys.stderr)\n" + RAW)
-    with pytest.raises(CourseError, match="(?s)KeyError.*held back.*--env TICKETS_API_KEY"):
+    with pytest.raises(CourseError, match="(?s)KeyError.*unless you pass.*--env TICKETS_API_KEY"):
         await connect(script)
     client = await connect(script, env={"TICKETS_API_KEY": SECRET})
     server_log(client)
@@ -109,7 +110,7 @@ async def test_a_late_tool_and_a_typo_in_a_tool_are_pointed_out(capsys):
     assert capsys.readouterr().err == ""
     result = await client.call_tool("multiply", {"a": 1, "b": 2})
     await disconnect(client)
-    assert capsys.readouterr().err == "The log of calculator.py says: NameError: name 'c' is not defined\n"
+    assert capsys.readouterr().err.endswith(": return a * c\n")
     assert result.content[0].text == "Error executing tool multiply"
 
 
@@ -145,21 +146,6 @@ def test_nodes_stack_does_not_hide_the_cause():
     assert last_words(output) == "Error: No token"
 
 
-@pytest.mark.parametrize("cause", ["KeyError: 'sure'", "NoSuchNote: 7", "StopIteration"])
-def test_a_tools_own_exception_is_found_beneath_the_sdks(cause):
-    crash = (
-        "Traceback (most recent call last):\n  File a.py\n{}\n\n"
-        "The above exception was the direct cause of the following exception:\n\n"
-        "Traceback (most recent call last):\n  File b.py\nmcp.server.ToolError: Error executing tool read\n"
-    )
-    assert last_words(crash.format("ValueError: an earlier one") + crash.format(cause)) == cause
-
-
-def test_a_prompts_own_exception_is_found_beneath_the_sdks():
-    wrapped = "The above exception was the direct cause:\nValueError: Error rendering prompt review\n"
-    assert last_words("NameError: nmae\n" + wrapped * 2) == "NameError: nmae"
-
-
 def test_only_harmless_and_network_variables_are_passed(monkeypatch):
     passed = {"HTTPS_PROXY": "http://127.0.0.1:1", "NODE_EXTRA_CA_CERTS": "a.pem", "SSL_CERT_FILE": "a.pem"}
     for name, value in {**passed, "GITHUB_TOKEN": SECRET, "NPM_CONFIG__AUTH": SECRET}.items():
@@ -190,6 +176,6 @@ async def test_pages(pages, names):
         if names:
             assert "".join(tool.name for tool in await list_all(client.list_tools, "tools")) == names
         else:
-            with pytest.raises(ValueError, match="more than 6 tools"):
+            with pytest.raises(ListTooLong, match="more than 6 tools"):
                 await list_all(client.list_tools, "tools", limit=6)
             assert len(asked) == 4

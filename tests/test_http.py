@@ -49,10 +49,11 @@ async def test_tokens_wrong_paths_and_a_server_that_is_replaced(monkeypatch):
     assert client.server_info.name == "locked"
 
     second = await serve("locked", locked_app())
-    with pytest.raises(CourseError, match="Nothing answers"):
-        await client.list_tools()
-    await disconnect(client)
+    assert (await client.list_tools()).tools == []
     await second.stop()
+    with pytest.raises(CourseError, match="Nothing answers"):
+        await client.list_prompts()
+    await disconnect(client)
 
 
 async def test_a_script_that_prints_no_url(tmp_path, monkeypatch):
@@ -200,4 +201,4 @@ async def test_a_sign_in_may_lead_from_plain_http_to_https(monkeypatch):
 
 def test_a_key_in_the_query_is_not_quoted_from_an_error():
     url = web.Url("http://127.0.0.1:1/mcp?key=made-up-key")
-    assert "made-up" not in url.failure(ValueError("Bad key: made-up-key"), None, 1)
+    assert "made-up" not in str(url.failure(ValueError("Bad key: made-up-key"), None, 1))

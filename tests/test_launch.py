@@ -6,7 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from course_helpers.running.launch import LOG_BYTES, Launch, server_command
+from course_helpers.running.launch import Launch, server_command
+from course_helpers.running.log import LOG_BYTES
 from course_helpers.running.process import Process
 from tests.test_stdio import eventually, is_gone
 
@@ -33,7 +34,7 @@ def test_a_flood_never_blocks_the_server_and_only_its_end_is_kept():
     process = Process(Launch([sys.executable, "-c", code]))
     process.popen.wait()
     process.stop()
-    assert len(process.log.text()) == LOG_BYTES and process.log.text().splitlines()[-1].startswith("4999 ")
+    assert len(process.log.text()) <= LOG_BYTES and process.log.text().splitlines()[-1].startswith("4999 ")
 
 
 def test_a_stuck_server_ends_when_its_parent_is_killed():

@@ -1,26 +1,26 @@
-"""The one way to start a server: its command, its variables, its log, and a watchdog that ends it with us."""
+"""The one way to start a server: its command, its variables, and a watchdog that ends it when we end."""
 
 import os
 import re
 import shlex
 import shutil
 import sys
-import threading
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from course_helpers.errors import CourseError
-from course_helpers.text import hide
+from course_helpers.secrets import Hider
 
 Server = str | Path | Sequence[str | Path]
 
-LOG_BYTES = 64_000
 # Launchers such as npx and uvx need these to download a server from inside an office network.
 NETWORK = re.compile(
     r"(?i)(https?|all|no)_proxy|ssl_cert_(file|dir)|(requests|curl)_ca_bundle|node_extra_ca_certs"
     r"|node_use_(env_proxy|system_ca)|npm_config_(cafile|proxy|https_proxy)|uv_(native_tls|system_certs)"
 )
+SCRIPT_ENDINGS = (".py", ".js", ".mjs", ".ts")
+BARE_PYTHON = ("python", "python3", "python.exe", "python3.exe")
 
 
 @dataclass(frozen=True)
@@ -34,87 +34,105 @@ class Launch:
 
     @property
     def name(self) -> str:
-        scripts = [word for word in self.command if word.lower().endswith((".py", ".js", ".mjs", ".ts"))]
-        return Path((scripts or self.command)[0]).name
+        """The name of the script, or else of the program."""
+        for word in self.command:
+            if word.lower().endswith(SCRIPT_ENDINGS):
+                return Path(word).name
+        return Path(self.command[0]).name
 
     def environment(self) -> dict[str, str]:
-        """The SDK's few harmless variables, such as PATH. The rest, keys included, stay behind."""
+        """The SDK's few harmless variables, such as PATH. The server gets no others, so it gets no keys."""
         from mcp.client.stdio import get_default_environment
 
-        network = {name: value for name, value in os.environ.items() if NETWORK.fullmatch(name)}
-        return {**get_default_environment(), **network, **self.env}
+        return {**get_default_environment(), **network_variables(os.environ), **self.env}
+
+    def hider(self) -> Hider:
+        """It knows each secret that the server gets: in a variable, in an argument or for a proxy."""
+        return Hider({**network_variables(os.environ), **self.env}, self.command)
 
     def guarded(self) -> list[str]:
-        """The command under the watchdog. On Windows, a job object does its work."""
+        """The command, run by the watchdog. On Windows, a job object does the watchdog's work."""
         if sys.platform == "win32":
-            return [shutil.which(self.command[0]) or self.command[0], *self.command[1:]]  # npx is npx.cmd
+            program = shutil.which(self.command[0]) or self.command[0]  # there, npx is npx.cmd
+            return [program, *self.command[1:]]
         watchdog = Path(__file__).with_name("watchdog.py")
         return [sys.executable, "-I", "-S", str(watchdog), str(os.getpid()), *self.command]
 
 
-class Log:
-    """The end of what a server writes to `inlet`. A thread keeps reading, so the server never has to wait."""
-
-    def __init__(self, secrets: Iterable[str] = ()) -> None:
-        outlet, inlet = os.pipe()
-        self.inlet = open(inlet, "w", encoding="utf-8", errors="replace")  # noqa: SIM115
-        self._secrets, self._tail, self._caught_up = list(secrets), b"", threading.Event()
-        threading.Thread(target=self._read, args=[outlet], daemon=True).start()
-
-    def _read(self, outlet: int) -> None:
-        while chunk := os.read(outlet, 65536):
-            self._tail = (self._tail + chunk.replace(b"\0", b""))[-LOG_BYTES:]
-            if b"\0" in chunk:
-                self._caught_up.set()
-        os.close(outlet)
-
-    def text(self) -> str:
-        return hide(self.unhidden(), self._secrets)
-
-    def unhidden(self) -> str:
-        if not self.inlet.closed:  # once a zero of ours is through the pipe, so is all that came before it
-            self._caught_up.clear()
-            print("\0", end="", file=self.inlet, flush=True)
-            self._caught_up.wait(2)
-        return self._tail.decode(errors="replace")
-
-    def close(self) -> None:
-        self.unhidden()
-        self.inlet.close()
+def network_variables(variables: Mapping[str, str]) -> dict[str, str]:
+    return {name: value for name, value in variables.items() if NETWORK.fullmatch(name)}
 
 
 def require_text(values: Mapping[str, object]) -> None:
-    if wrong := [name for name, value in values.items() if not isinstance(value, str)]:
-        raise CourseError(f"The value for {wrong[0]} is not text.\nCheck that it is set, or use str().")
+    for name, value in values.items():
+        if not isinstance(value, str):
+            raise CourseError(f"The value for {name} is not text.\nCheck that it is set, or use str().")
 
 
 def is_url(server: object) -> bool:
     return isinstance(server, str) and server.strip().lower().startswith(("http://", "https://"))
 
 
-def server_command(server: Server) -> list[str]:
-    """The words that start `server`: a `.py` file, a command line, or a list of words.
+def is_in_notebook() -> bool:
+    return "ipykernel" in sys.modules
 
-    A script, or a bare `python`, runs on this interpreter: the one on PATH may not have `mcp` installed.
-    """
+
+def server_command(server: Server) -> list[str]:
+    """The words that start `server`, which is a `.py` file, a command line, or a list of words."""
     words = [os.path.expanduser(word) for word in _words(server)]
     if not words:
         raise CourseError("No server was named.\nGive the path of a .py file, or a command.")
-    if variable := re.match(r"(\w+)=", words[0]):  # its value is not repeated: it may be a secret
-        raise CourseError(f"No shell runs this command.\nPass {variable[1]} with --env, or env= in Python.")
-    if words[0].lower().endswith(".py"):
+    variable = re.match(r"(\w+)=", words[0])
+    if variable:  # we do not repeat its value, which may be a secret
+        raise CourseError(
+            "A command cannot start with a variable, because no shell runs it.\n"
+            f"Pass {variable[1]} with --env, or with env= in Python."
+        )
+
+    if _is_python_file(words[0]):
         words.insert(0, sys.executable)
-    elif re.fullmatch(r"python3?(\.exe)?", words[0]):
-        words[0] = sys.executable
-    if words[0] == sys.executable and words[1:] and words[1].lower().endswith(".py"):
-        if not os.path.isfile(words[1]):
-            raise CourseError(
-                f"There is no file {words[1]}.\nCheck its name. A relative path starts from {Path.cwd()}."
-            )
+    elif words[0] in BARE_PYTHON:
+        words[0] = _users_python(words[0]) or sys.executable
     elif not shutil.which(words[0]):
-        fix = "Install it, or give its full path. A URL needs its http://, and a script its interpreter."
-        raise CourseError(f"There is no program {words[0]!r} on PATH.\n{fix}")
+        program = Hider().in_log(words[0])
+        raise CourseError(
+            f"There is no program {program!r} on PATH.\n"
+            "Install it, or give its full path. A URL must start with http:// or https://. "
+            "A script needs its interpreter first, as in `node server.js`."
+        )
+
+    runs_script = is_python(words[0]) and len(words) > 1 and _is_python_file(words[1])
+    if runs_script and not os.path.isfile(words[1]):
+        raise CourseError(
+            f"There is no file {words[1]}.\nCheck its name. A relative path starts from {Path.cwd()}."
+        )
     return words
+
+
+def is_python(program: str) -> bool:
+    return program == sys.executable or Path(program).name.lower().startswith("python")
+
+
+def _is_python_file(word: str) -> bool:
+    return word.lower().endswith(".py")
+
+
+def _users_python(name: str) -> str | None:
+    """What a bare `python` means in a terminal where the user has activated an environment.
+
+    Otherwise we use the course's Python, because the one on PATH may not have `mcp`. A notebook always uses
+    its own Python, whatever was active when Jupyter started.
+    """
+    environment = os.environ.get("VIRTUAL_ENV")
+    if not environment and os.environ.get("CONDA_DEFAULT_ENV") != "base":  # conda activates base by itself
+        environment = os.environ.get("CONDA_PREFIX")
+    python = shutil.which(name)
+    if is_in_notebook() or not environment or python is None:
+        return None
+    is_ours = Path(environment).resolve() == Path(sys.prefix).resolve()
+    if is_ours or not Path(python).is_relative_to(environment):
+        return None
+    return python
 
 
 def _words(server: Server) -> list[str]:
@@ -127,15 +145,25 @@ def _words(server: Server) -> list[str]:
         )
     if not isinstance(server, str):
         return [str(word) for word in server]
-    if os.path.isfile(os.path.expanduser(server.strip())):  # a path may hold spaces
-        return [server.strip()]
-    lexer = shlex.shlex(server, posix=True)
-    lexer.whitespace_split, lexer.commenters = True, ""
+
+    whole = server.strip()
+    if os.path.isfile(os.path.expanduser(whole)):  # a path may hold spaces
+        return [whole]
+    words = _split(server)
+    if len(words) > 1 and "/" in words[0] and _is_python_file(words[-1]):
+        first_word_exists = os.path.exists(os.path.expanduser(words[0]))
+        if not first_word_exists:  # it is a path with spaces and a typo, so the error should name all of it
+            return [whole]
+    return words
+
+
+def _split(command: str) -> list[str]:
+    lexer = shlex.shlex(command, posix=True)
+    lexer.whitespace_split = True
+    lexer.commenters = ""
     if sys.platform == "win32":
         lexer.escape = ""  # there, a backslash separates folders
     try:
-        words = list(lexer)
+        return list(lexer)
     except ValueError:
         raise CourseError("The command has an open quote.\nClose it, or pass a list of words.") from None
-    is_missing_path = len(words) > 1 and "/" in words[0] and not os.path.exists(os.path.expanduser(words[0]))
-    return [server.strip()] if is_missing_path and words[-1].endswith(".py") else words

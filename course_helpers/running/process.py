@@ -9,14 +9,17 @@ import time
 from contextlib import suppress
 from typing import Any
 
-from course_helpers.running.launch import Launch, Log
+from course_helpers.running.launch import Launch
+from course_helpers.running.log import Log
+
+URL_LINE = re.compile(r"(?m)^(https?://\S+)\s*\n")
 
 
 class Process:
-    """Unless it has `pipes` to talk on, its stdout goes to the log too."""
+    """With `pipes`, we talk to it on its stdin and stdout. Without them, its stdout goes to the log too."""
 
     def __init__(self, launch: Launch, *, pipes: bool = False) -> None:
-        self.log = Log(launch.env.values())
+        self.log = Log(launch.hider())
         self.popen = subprocess.Popen(
             launch.guarded(),
             stdin=subprocess.PIPE if pipes else subprocess.DEVNULL,
@@ -32,14 +35,16 @@ class Process:
     def printed_url(self, seconds: float) -> str | None:
         """Wait for a URL on a line of its own. None if the server ends first, or takes too long."""
         deadline = time.monotonic() + seconds
-        while not (url := re.search(r"(?m)^(https?://\S+)\s*\n", self.log.unhidden())):
+        while True:
+            url = URL_LINE.search(self.log.unhidden())
+            if url:
+                return url[1]
             if self.popen.poll() is not None or time.monotonic() > deadline:
                 return None
             time.sleep(0.02)
-        return url[1]
 
     def stop(self) -> None:
-        """End the server and all that it started. Its log stays readable."""
+        """End the server and every process that it started. Its log stays readable."""
         if sys.platform == "win32":
             self._job.Close()
         elif self.popen.poll() is None:
@@ -50,11 +55,12 @@ class Process:
 
 
 def _job_for(pid: int) -> Any:
-    """Closing the job ends all that is in it, and Windows closes it when we are gone."""
+    """Closing a job ends every process in it, and Windows closes the job when our own process ends."""
     import win32api
     import win32job
 
-    job, kind = win32job.CreateJobObject(None, ""), win32job.JobObjectExtendedLimitInformation
+    job = win32job.CreateJobObject(None, "")
+    kind = win32job.JobObjectExtendedLimitInformation
     limits = win32job.QueryInformationJobObject(job, kind)
     limits["BasicLimitInformation"]["LimitFlags"] |= win32job.JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE
     win32job.SetInformationJobObject(job, kind, limits)

@@ -19,16 +19,19 @@ def watch(parent: int) -> None:
 
 
 def main(parent: int, command: list[str]) -> None:
-    signal.signal(signal.SIGTERM, lambda *_: None)  # the server gets it too: stay to collect it
+    signal.signal(signal.SIGTERM, lambda *_: None)  # the server gets it too, and we wait for its end
     try:
         server = subprocess.Popen(command)
     except OSError as error:
-        sys.exit(f"{error}\nIf it is a script, put the program that runs it first.")
+        sys.exit(f"{error}\nIf it is a script, start the command with the program that runs it.")
     threading.Thread(target=watch, args=(parent,), daemon=True).start()
-    os.close(0)
+    os.close(0)  # only the server should hold its input open
     try:
-        if code := server.wait():
-            print(f"[exit code {code}]" if code > 0 else f"[{signal.strsignal(-code)}]", file=sys.stderr)
+        code = server.wait()
+        if code > 0:
+            print(f"[exit code {code}]", file=sys.stderr)
+        elif code < 0:  # a signal ended it
+            print(f"[{signal.strsignal(-code)}]", file=sys.stderr)
     finally:
         os.killpg(os.getpid(), signal.SIGKILL)
 
