@@ -1,7 +1,9 @@
 """The ticket server as a web service that can run as many replicas, built in lesson 14.
 
-Beside the variables of tickets_sign_in.py, it needs PUBLIC_URL, the address that clients are given, and
-SEALING_KEYS, one or more secrets with commas between them. Every replica gets the same values.
+It reads the variables of tickets_sign_in.py, and needs two more. Give every replica the same values.
+
+    PUBLIC_URL     the address that clients are given, such as https://tickets.example.com/mcp
+    SEALING_KEYS   one or more secrets, with commas between them
 """
 
 import argparse
@@ -46,8 +48,8 @@ async def browse_tickets(
 
 
 def build(url: str, issuer: str, keys_url: str, sealing_keys: list[str]) -> MCPServer:
-    options = {"request_state_security": RequestStateSecurity(keys=sealing_keys)}
-    mcp: MCPServer = tickets_sign_in.build(url, issuer, keys_url, **options)
+    sealing = RequestStateSecurity(keys=sealing_keys)
+    mcp: MCPServer = tickets_sign_in.build(url, issuer, keys_url, request_state_security=sealing)
     mcp.add_tool(browse_tickets, annotations=ToolAnnotations(read_only_hint=True))
     return mcp
 
@@ -58,10 +60,11 @@ async def health(request: Request) -> Response:
 
 def make_site(mcp: MCPServer, url: str) -> Starlette:
     public = httpx2.URL(url)
-    host = public.netloc.decode()
+    host = public.netloc.decode()  # the name, and the port if the URL has one
+    own_origin = f"{public.scheme}://{host}"
     names = TransportSecuritySettings(
         allowed_hosts=[host],
-        allowed_origins=[f"{public.scheme}://{host}"],
+        allowed_origins=[own_origin, *tickets_sign_in.allowed_origins()],
     )
     app = tickets_sign_in.make_app(
         mcp,
@@ -75,31 +78,35 @@ def make_site(mcp: MCPServer, url: str) -> Starlette:
 
 
 def sealing_keys() -> list[str]:
-    keys = [key.strip() for key in os.environ.get("SEALING_KEYS", "").split(",")]
+    text = os.environ.get("SEALING_KEYS", "")
+    keys = [key.strip() for key in text.split(",")]
     if any(len(key) < 32 for key in keys):
         raise ValueError(
-            "Set SEALING_KEYS to secrets of 32 characters or more, with commas between them. To make one: "
-            'python -c "import secrets; print(secrets.token_hex(32))"'
+            "Set SEALING_KEYS to secrets of 32 characters or more, with commas between them.\n"
+            'To make a secret, run: python -c "import secrets; print(secrets.token_hex(32))"'
         )
     return keys
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--host", default="127.0.0.1", help="where to listen; 0.0.0.0 in a container")
     parser.add_argument("--port", type=int, default=0, help="the default is any free port")
     options = parser.parse_args()
     try:
         tickets.read_settings()
-        url, issuer, keys_url = map(
-            tickets_sign_in.login_setting, ["PUBLIC_URL", "LOGIN_ISSUER", "LOGIN_KEYS_URL"]
-        )
-        site = make_site(build(url, issuer, keys_url, sealing_keys()), url)
+        url = tickets_sign_in.url_setting("PUBLIC_URL")
+        issuer = tickets_sign_in.url_setting("LOGIN_ISSUER")
+        keys_url = tickets_sign_in.url_setting("LOGIN_KEYS_URL")
+        mcp = build(url, issuer, keys_url, sealing_keys())
+        site = make_site(mcp, url)
         listener = socket.create_server((options.host, options.port))
     except (ValueError, OverflowError, OSError, httpx2.InvalidURL) as error:
         sys.exit(str(error))
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or each call waits 40 ms
-    print(f"http://{options.host}:{listener.getsockname()[1]}{httpx2.URL(url).path}", flush=True)
+    port = listener.getsockname()[1]
+    path = httpx2.URL(url).path
+    print(f"http://{options.host}:{port}{path}", flush=True)
     uvicorn.Server(uvicorn.Config(site, log_level="warning")).run([listener])
 
 

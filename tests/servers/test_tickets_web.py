@@ -2,15 +2,13 @@
 
 import ast
 import asyncio
-import importlib
 import json
 import sys
-import time
 import tomllib
+from contextlib import asynccontextmanager
 from importlib.metadata import packages_distributions
 
 import httpx2
-import jwt
 import pytest
 from mcp import Client, MCPError
 from mcp.client.streamable_http import streamable_http_client
@@ -20,12 +18,14 @@ from packaging.utils import canonicalize_name
 
 from course_helpers import serve
 from course_helpers.files.course import SERVERS
-from servers import teaching_login, tickets_api
+from servers import tickets_api
+from tests.sign_in_site import running_login, server_module, signed_token
 
 pytestmark = pytest.mark.anyio
 
 PROJECT = SERVERS / "tickets_project"
 URL = "https://tickets.example.com/mcp"
+PING = {"jsonrpc": "2.0", "id": 1, "method": "ping"}
 SETTINGS = {
     "TICKETS_API_URL": "http://127.0.0.1",
     "TICKETS_API_KEY": "made-up-key",
@@ -38,57 +38,97 @@ SETTINGS = {
 
 @pytest.fixture
 def web(monkeypatch):
-    monkeypatch.syspath_prepend(SERVERS)
     for name, value in SETTINGS.items():
         monkeypatch.setenv(name, value)
-    return importlib.import_module("tickets_web")
+    return server_module("tickets_web")
 
 
 @pytest.fixture(scope="module")
 def login():
-    login = teaching_login.Login("")
-    running = asyncio.run(serve("web login", login.app()))
-    login.issuer = running.url.removesuffix("/mcp")
-    yield login
-    asyncio.run(running.stop())
+    with running_login() as login:
+        yield login
 
 
 def signed_in(login, url=URL):
-    claims = {
-        "iss": login.issuer,
-        "aud": url,
-        "sub": "ada",
-        "scope": "tickets:read",
-        "exp": time.time() + 600,
-    }
-    return {"Authorization": f"Bearer {jwt.encode(claims, login.key, 'RS256', {'kid': login.key_id})}"}
+    return {"Authorization": f"Bearer {signed_token(login, url)}"}
+
+
+@asynccontextmanager
+async def client_of(site):
+    async with (
+        site.router.lifespan_context(site),
+        httpx2.AsyncClient(transport=httpx2.ASGITransport(site)) as http,
+    ):
+        yield http
 
 
 def site_of(web, login, url=URL):
     return web.make_site(web.build(url, login.issuer, f"{login.issuer}/keys", ["k" * 32]), url)
 
 
-@pytest.mark.parametrize("url", [URL, "https://tickets.example.com:8443/team/mcp"])
+@pytest.mark.parametrize(
+    "url",
+    [URL, "https://tickets.example.com:8443/team/mcp", "https://mcp.example.com", "https://mcp.example.com/"],
+)
 async def test_the_mount_keeps_sign_in_and_the_host_check(web, login, url):
     site, ada = site_of(web, login, url), signed_in(login, url)
-    ping = {"jsonrpc": "2.0", "id": 1, "method": "ping"}
-    write = ping | {"method": "tools/call", "params": {"name": "set_status"}}
-    async with (
-        site.router.lifespan_context(site),
-        httpx2.AsyncClient(transport=httpx2.ASGITransport(site)) as http,
-    ):
+    write = PING | {"method": "tools/call", "params": {"name": "set_status"}}
+    async with client_of(site) as http:
         responses = [
-            await http.post(url, json=ping, headers=ada),
-            await http.post(url, json=ping),
-            await http.post(url, json=ping, headers=signed_in(login, "https://wiki.example.com/mcp")),
+            await http.post(url, json=PING, headers=ada),
+            await http.post(url, json=PING),
+            await http.post(url, json=PING, headers=signed_in(login, "https://wiki.example.com/mcp")),
             await http.post(url, json=write, headers=ada),
-            await http.post(url, json=ping, headers=ada | {"Origin": "https://other.example"}),
-            await http.post(url, json=ping, headers=ada | {"Host": "127.0.0.1:8000"}),
+            await http.post(url, json=PING, headers=ada | {"Origin": "https://other.example"}),
+            await http.post(url, json=PING, headers=ada | {"Host": "127.0.0.1:8000"}),
             await http.get("http://127.0.0.1:8000/health"),
         ]
         metadata = await http.get(responses[1].headers["WWW-Authenticate"].split('"')[1])
     assert [response.status_code for response in responses] == [200, 401, 401, 403, 403, 421, 200]
     assert metadata.json()["resource"] == url
+
+
+@pytest.mark.parametrize("url", ["https://mcp.example.com", "https://mcp.example.com/"])
+async def test_a_public_url_with_no_path_accepts_both_spellings_of_its_audience(web, login, url):
+    async with client_of(site_of(web, login, url)) as http:
+        for audience in ("https://mcp.example.com", "https://mcp.example.com/"):
+            assert (await http.post(url, json=PING, headers=signed_in(login, audience))).status_code == 200
+
+
+async def test_clients_may_be_sent_to_another_address_than_the_issuer(web, login, monkeypatch):
+    monkeypatch.setenv("LOGIN_SERVER_URL", "https://login.example/tenant/oauth21")
+    async with client_of(site_of(web, login)) as http:
+        metadata = await http.get("https://tickets.example.com/.well-known/oauth-protected-resource/mcp")
+        assert metadata.json()["authorization_servers"] == ["https://login.example/tenant/oauth21"]
+        assert (await http.post(URL, json=PING, headers=signed_in(login))).status_code == 200
+
+
+async def test_a_web_page_can_call_only_from_an_allowed_origin(web, login, monkeypatch):
+    monkeypatch.setenv("ALLOWED_ORIGINS", " https://App.example.com/ , http://localhost:6274")
+    ours, other = {"Origin": "https://app.example.com"}, {"Origin": "https://other.example"}
+    asking = {
+        "Access-Control-Request-Method": "POST",
+        "Access-Control-Request-Headers": "authorization, content-type, mcp-protocol-version, mcp-param-x",
+    }
+    async with client_of(site_of(web, login)) as http:
+        allowed = [
+            await http.options(URL, headers=ours | asking),
+            await http.post(URL, json=PING, headers=ours),
+            await http.post(URL, json=PING, headers=ours | signed_in(login)),
+        ]
+        refused = [
+            await http.options(URL, headers=other | asking),
+            await http.post(URL, json=PING, headers=other | signed_in(login)),
+        ]
+        metadata = await http.options(
+            "https://tickets.example.com/.well-known/oauth-protected-resource/mcp",
+            headers=other | {"Access-Control-Request-Method": "GET"},
+        )
+    assert [reply.status_code for reply in allowed + refused] == [200, 401, 200, 400, 403]
+    assert {reply.headers["Access-Control-Allow-Origin"] for reply in allowed} == {ours["Origin"]}
+    assert "WWW-Authenticate" in allowed[1].headers["Access-Control-Expose-Headers"]
+    assert not any("Access-Control-Allow-Origin" in reply.headers for reply in refused)
+    assert metadata.headers["Access-Control-Allow-Origin"] == "*"
 
 
 async def test_a_client_of_the_handshake_era_is_refused_only_the_question(web, login, monkeypatch):
@@ -114,6 +154,13 @@ async def test_a_client_of_the_handshake_era_is_refused_only_the_question(web, l
         *((name, "") for name in SETTINGS),
         ("PUBLIC_URL", "http://tickets.example.com/mcp"),
         ("PUBLIC_URL", "tickets.example.com"),
+        ("PUBLIC_URL", "https://"),
+        ("LOGIN_SERVER_URL", "http://login.example"),
+        ("REQUESTS_PER_MINUTE", "0"),
+        ("REQUESTS_PER_MINUTE", "many"),
+        ("ALLOWED_ORIGINS", "*"),
+        ("ALLOWED_ORIGINS", "https://*.example.com"),
+        ("ALLOWED_ORIGINS", "https://app.example.com/page"),
         ("SEALING_KEYS", "k" * 32 + ",short-secret"),
     ],
 )
