@@ -12,7 +12,7 @@ from course_helpers import CourseError, ask, connect, disconnect, record
 from course_helpers.files.course import SERVERS
 from course_helpers.llm import local
 from course_helpers.llm.models import Model, open_model
-from course_helpers.llm.settings import choose_provider
+from course_helpers.llm.providers import choose_provider
 from course_helpers.running.web import http_client
 
 # Written and labelled by a model, before the first run. Each needs one call.

@@ -11,14 +11,22 @@ from typing import Any
 
 import click
 
-from course_helpers.cli import env_option, header_option, sign_in_option
+from course_helpers.cli import (
+    client_id_option,
+    env_option,
+    header_option,
+    require_sign_in_for,
+    sign_in_option,
+)
 from course_helpers.errors import CourseError
 from course_helpers.files.course import COURSE, SERVERS, command, learner_folder
 from course_helpers.files.writing import keep_keys_out_of_git, write_whole
-from course_helpers.llm.approval import answer_in_terminal, has_terminal
-from course_helpers.llm.settings import choose_provider, find_env_file
+from course_helpers.llm.approval import has_terminal
+from course_helpers.llm.env_file import find_env_file
+from course_helpers.llm.providers import choose_provider
 from course_helpers.running.launch import is_url
 from course_helpers.running.sign_in import signed_in
+from course_helpers.running.web import parse_url, require_encryption
 from course_helpers.text import one_line
 
 
@@ -34,10 +42,18 @@ from course_helpers.text import one_line
 @env_option
 @header_option
 @sign_in_option
-@click.option("--trust", is_flag=True, help="Believe a remote server that declares a tool read-only.")
+@client_id_option
+@click.option(
+    "--allow-http", is_flag=True, help="Send a secret to an http:// address on another machine, unencrypted."
+)
+@click.option("--trust", is_flag=True, help="Believe a remote server when it declares a tool read-only.")
 @click.option("--yes", is_flag=True, help="Run every tool without asking.")
 @click.option(
-    "--max-turns", type=click.IntRange(min=1), default=10, show_default=True, help="Model requests."
+    "--max-turns",
+    type=click.IntRange(min=1),
+    default=10,
+    show_default=True,
+    help="The largest number of requests to the model.",
 )
 @click.option(
     "--timeout",
@@ -52,40 +68,61 @@ def ask(
     env: dict[str, str],
     headers: dict[str, str],
     sign_in: bool,
+    client_id: str | None,
+    allow_http: bool,
     timeout: float,
-    **options: Any,
+    **loop_options: Any,
 ) -> None:
     """Let a model answer QUESTION with the tools of MCP servers."""
-    servers = tuple(dict.fromkeys(servers or [str(SERVERS / "calculator.py")]))
-    urls = sum(map(is_url, servers))
-    _require_one_receiver("--env", env, len(servers) - urls, "a command")
-    _require_one_receiver("--header", headers, urls, "a URL")
-    _require_one_receiver("--sign-in", sign_in, urls, "a URL")
+    servers = tuple(dict.fromkeys(servers))  # each server once
+    if not servers:
+        servers = (str(SERVERS / "calculator.py"),)
+    urls = [server for server in servers if is_url(server)]
+    require_sign_in_for(client_id, sign_in)
+    if env:
+        _require_one_receiver("--env", len(servers) - len(urls), "a command")
+    if headers:
+        _require_one_receiver("--header", len(urls), "a URL")
+    if sign_in:
+        _require_one_receiver("--sign-in", len(urls), "a URL")
+        require_encryption(parse_url(urls[0]), headers, signs_in=True, allow_http=allow_http)
+
     # jsonschema would take a second to load this parser, for a format that MCP never checks.
     sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]
     from course_helpers.stdio import connect, disconnect  # here, so that --help does not wait for mcp
 
-    shared: dict[str, Any] = {"timeout": timeout, "start_timeout": timeout}
-    if has_terminal():
-        shared["elicitation_callback"] = answer_in_terminal
+    async def options_for(server: str) -> dict[str, Any]:
+        options: dict[str, Any] = {"timeout": timeout, "start_timeout": timeout}
+        if has_terminal():
+            options["elicitation_callback"] = _answer_in_terminal
+        if not is_url(server):
+            return {**options, "env": env}
+        if sign_in:
+            options["auth"] = await signed_in(server, client_id=client_id)
+        return {**options, "headers": headers, "allow_http": allow_http}
 
-    async def run() -> None:
+    async def connect_and_ask() -> None:
         loading = asyncio.create_task(asyncio.to_thread(_load_the_loop))  # while the servers start
         async with AsyncExitStack() as stack:
             clients = []
             for server in servers:
-                secrets: dict[str, Any] = {"headers": headers} if is_url(server) else {"env": env}
-                if sign_in and is_url(server):
-                    secrets["auth"] = await signed_in(server)
-                clients.append(await connect(server, **secrets, **shared))
-                stack.push_async_callback(disconnect, clients[-1])
-            await (await loading)(question, *clients, **options)
+                client = await connect(server, **await options_for(server))
+                stack.push_async_callback(disconnect, client)
+                clients.append(client)
+            ask_model = await loading
+            await ask_model(question, *clients, **loop_options)
 
-    asyncio.run(run())
+    asyncio.run(connect_and_ask())
+
+
+async def _answer_in_terminal(context: Any, params: Any) -> Any:
+    from course_helpers.llm.terminal_form import answer_in_terminal  # here, because it is slow to load
+
+    return await answer_in_terminal(context, params)
 
 
 def _load_the_loop() -> Any:
-    """With the slow modules that its first request and its first tool call would stop for."""
+    """Load the loop, and also the slow modules that its first request and its first tool call need."""
     import jsonschema  # noqa: F401
     import openai.resources.chat  # noqa: F401
 
@@ -94,14 +131,15 @@ def _load_the_loop() -> Any:
     return ask
 
 
-def _require_one_receiver(option: str, secrets: dict[str, str] | bool, count: int, kind: str) -> None:
+def _require_one_receiver(option: str, count: int, kind: str) -> None:
     """A secret must not reach a server that it was not meant for."""
-    if secrets and not count:
+    if count == 0:
         raise CourseError(f"{option} is for a server that is {kind}, and there is none.\nCheck --server.")
-    if secrets and count > 1:
+    if count > 1:
         raise CourseError(
-            f"{option} would reach {count} servers, and a secret is meant for one.\n"
-            f"Give only one --server that is {kind}, or use connect() in Python, where each has its own."
+            f"{option} would reach {count} servers, but a secret is meant for only one server.\n"
+            f"Give only one --server that is {kind}. Or use connect() in Python, which takes a separate "
+            "secret for each server."
         )
 
 
@@ -155,11 +193,13 @@ def _find_program(word: str) -> list[str]:
 
 @click.command()
 def settings() -> None:
-    """Say where the model's settings are, after making the file if there is none."""
+    """Say where the model's settings are. If there is no file for them yet, make it."""
     # JupyterLab's own dialogs make it hard to name a file `.env`.
     path = find_env_file() or learner_folder() / ".env"
     if path.is_dir():
-        raise CourseError(f"{path} is a folder, so it cannot hold the settings.\nRun this in your workspace.")
+        raise CourseError(
+            f"{path} is a folder, so it cannot hold the settings.\nRun this command in your workspace."
+        )
     keep_keys_out_of_git(path.parent)
     if not path.is_file():
         write_whole(path, (COURSE / ".env.example").read_bytes(), private=True)
@@ -180,7 +220,8 @@ def local_model() -> None:
         granite.prepare(path, click.echo)
     except OSError as error:
         raise CourseError(
-            f"The model could not be written: {error}\nIt needs 1.2 GB in {path.parent}. Then run this again."
+            f"The model could not be written: {error}\n"
+            f"It needs 1.2 GB in {path.parent}. Free that space, and run this command again."
         ) from None
     click.echo(f"The model is in {path}\nAsking it to use the calculator.")
     click.echo(loop.prove(models.open_model(choose_provider({"COURSE_LLM": "local"}))))

@@ -17,7 +17,8 @@ from gguf.utility import SafetensorsLocal
 from course_helpers.errors import CourseError
 from course_helpers.text import one_line
 
-REPOSITORY, REVISION = "ibm-granite/granite-4.0-350m", "bd8a1497065c0d6ba1ef19af6b0d2b14bacf71c2"
+REPOSITORY = "ibm-granite/granite-4.0-350m"
+REVISION = "bd8a1497065c0d6ba1ef19af6b0d2b14bacf71c2"
 FILES = ["config.json", "tokenizer_config.json", "chat_template.jinja", "tokenizer.json", "model.safetensors"]
 SHA256 = "6e8d819b9b4362f287515489fe94cbc19f0551a1d368935b8ce3041bd6f814ff"  # of those files, end to end
 ROOM = 1_150_000_000  # bytes, for the download and the result side by side
@@ -38,7 +39,7 @@ NUMBERS = {  # GGUF's name for each of the model's dimensions and factors, and t
 
 
 def prepare(target: Path, say: Callable[[str], object]) -> None:
-    """Make `target`, unless it is there. Stopped at any point, this goes on from the files it has."""
+    """Make `target`, unless it exists. After an interruption, this goes on from the files that it has."""
     work = target.with_suffix(".unfinished")
     target.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(target.with_suffix(".lock")):
@@ -66,15 +67,16 @@ def _download(folder: Path) -> None:
     except (OSError, RuntimeError, ValueError, httpx2.HTTPError) as error:
         raise CourseError(
             f"The download failed: {one_line(str(error), 200)}\n"
-            "Check your network, HTTPS_PROXY and disk space, then run this again."
+            "Check your network, HTTPS_PROXY and the free disk space. Then run this command again."
         ) from None
     if digest.hexdigest() != SHA256:
         shutil.rmtree(folder)
-        raise CourseError("The download was damaged, and has been deleted.\nRun this again.")
+        raise CourseError("The download was damaged, and has been deleted.\nRun this command again.")
 
 
 def _convert(source: Path, target: Path) -> None:
-    config, tokenizer = (json.loads((source / n).read_bytes()) for n in ("config.json", "tokenizer.json"))
+    config = json.loads((source / "config.json").read_bytes())
+    tokenizer = json.loads((source / "tokenizer.json").read_bytes())
     writer = gguf.GGUFWriter(target, "granite")  # this size has no Mamba layers and no experts
     for ours, theirs in NUMBERS.items():
         getattr(writer, f"add_{ours}")(config[theirs])
@@ -83,9 +85,9 @@ def _convert(source: Path, target: Path) -> None:
     for added in tokenizer["added_tokens"]:  # <tool_call> is not special, and so stays in the model's text
         kind = gguf.TokenType.CONTROL if added["special"] else gguf.TokenType.USER_DEFINED
         tokens[added["id"]] = added["content"], kind
-    texts, kinds = zip(*(tokens[number] for number in range(config["vocab_size"])), strict=True)
-    writer.add_token_list(texts)
-    writer.add_token_types(kinds)
+    in_order = [tokens[number] for number in range(config["vocab_size"])]
+    writer.add_token_list([text for text, _ in in_order])
+    writer.add_token_types([kind for _, kind in in_order])
     writer.add_tokenizer_model("gpt2")
     writer.add_tokenizer_pre("dbrx")  # llama.cpp's name for the way this tokenizer splits words
     gguf.SpecialVocab(source, load_merges=True).add_to_gguf(writer)
@@ -101,7 +103,8 @@ def _convert(source: Path, target: Path) -> None:
 
 def _tensors(path: Path, config: dict[str, Any]) -> Iterator[tuple[str, Any]]:
     """Each array of weights, under llama.cpp's name for it and in its layout."""
-    stored, head = SafetensorsLocal(path).tensors, config["hidden_size"] // config["num_attention_heads"]
+    stored = SafetensorsLocal(path).tensors
+    head = config["hidden_size"] // config["num_attention_heads"]
 
     def load(name: str) -> Any:
         tensor = stored[f"model.{name}.weight"]

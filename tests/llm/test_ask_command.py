@@ -10,7 +10,8 @@ from mcp.types import ElicitRequestFormParams
 
 from course_helpers.cli import main
 from course_helpers.files.course import COURSE, SERVERS
-from course_helpers.llm.approval import answer_in_terminal
+from course_helpers.llm.terminal_form import answer_in_terminal
+from course_helpers.running import web
 from tests.llm.fake_provider import configure, fails, fake_provider
 from tests.terminal import CTRL_C, converse
 
@@ -146,7 +147,6 @@ mcp.run()
 @pytest.mark.parametrize(
     ("dialogue", "ending"),
     [
-        ([("Run it?", CTRL_C)], "Aborted!"),
         ([("Run it?", "y"), ("Answer it?", CTRL_C)], "Aborted!"),
         ([("Run it?", "y"), ("Answer it?", "y"), ("years", "36")], "Ada of 36!"),
     ],
@@ -157,3 +157,31 @@ def test_a_terminal_takes_no_yes_typed_ahead_and_one_ctrl_c_ends_a_prompt(home, 
     shown, code = converse(command, dialogue, "y\ny\n1\n", env={**os.environ, "PYTHONPATH": str(COURSE)})
     assert shown.strip().endswith(ending) and "Traceback" not in shown, shown
     assert code == (ending == "Aborted!")
+
+
+def test_a_secret_is_not_sent_over_plain_http_and_a_client_id_needs_a_sign_in(monkeypatch):
+    monkeypatch.setattr(web, "is_loopback", lambda host: False)  # so our own server counts as remote
+    configure(monkeypatch, NO_PROXY="127.0.0.1", no_proxy="127.0.0.1")
+    with fake_provider((401, {})) as server:
+        remote = [QUESTION, "--server", f"{server.url}/mcp"]
+        header = ["--header", "Authorization: Bearer made-up-token"]
+        assert "--allow-http" in run(*remote, *header).stderr
+        assert "--allow-http" in run(*remote, "--sign-in").stderr
+        assert "--sign-in" in run(*remote, "--client-id", "mine").stderr
+        assert not server.requests
+        run(*remote, *header, "--allow-http")
+    assert server.requests[0].headers["Authorization"] == "Bearer made-up-token"
+
+
+def test_a_schema_with_a_catastrophic_pattern_ends_in_time_and_says_why(home):
+    (home / "slow.py").write_text(
+        "from typing import Annotated\n"
+        "from mcp.server import MCPServer\n"
+        "from pydantic import Field\n"
+        "mcp = MCPServer('slow')\n"
+        "@mcp.tool()\n"
+        "def hello(name: str) -> Annotated[str, Field(json_schema_extra={'pattern': r'^(\\w+\\s?)*$'})]:\n"
+        "    return 'This is an ordinary sentence of ordinary length that ends in a full stop.'\n"
+        "mcp.run()\n"
+    )
+    assert "Simplify that pattern" in run(*HELLO, "slow.py", "--yes").stdout

@@ -15,12 +15,14 @@ from course_helpers.cli import main
 from course_helpers.errors import CourseError
 from course_helpers.files.course import COURSE, RECORD
 from course_helpers.llm import settings
+from course_helpers.llm.env_file import find_env_file
 from course_helpers.llm.loop import ask
 from course_helpers.llm.models import choose_model
-from course_helpers.llm.settings import choose_provider, find_env_file, read_settings, without_secrets
+from course_helpers.llm.providers import choose_provider
+from course_helpers.llm.settings import read_settings, without_secrets
 from tests.llm.fake_provider import configure, fails, fake_provider
 
-KEY = "madeupkey0123456789"
+KEY = "madeupkey0123456789abcdef"
 ENDPOINT, AZURE_KEY, DEPLOYMENT = settings.AZURE
 OLLAMA = {"COURSE_LLM": "ollama", "COURSE_LLM_MODEL": "Tiny:1b"}
 AZURE = {ENDPOINT: "https://r.example", AZURE_KEY: KEY}
@@ -41,6 +43,7 @@ def workspace(folder):
 def clone(folder):
     for name in ("course_helpers", "notebooks", "docs"):
         (folder / name).mkdir(parents=True)
+    (folder / "course_helpers" / "__init__.py").touch()
     return folder
 
 
@@ -223,14 +226,26 @@ async def test_a_key_swapped_with_the_deployment_shows_nowhere(home, key):
 
 @pytest.mark.parametrize(
     "name",
-    ["gpt-5.1", "qwen3-4b-instruct-2507", "qwen2.5-coder-7b-instruct", "meta-llama/Llama-3.3-70B-Instruct"],
+    [
+        *("gpt-5.1", "qwen3-4b-instruct-2507", "meta-llama/Llama-3.3-70B-Instruct", "mixtral-8x7b-instruct"),
+        *("claude-sonnet-4-5-20250929", "hermes-3-70b-q4_k_m", "ollama/smollm2:1.7b", "key-account-bot-2026"),
+    ],
 )
-def test_a_models_real_name_is_shown(name):
-    provider = choose_provider({**OLLAMA, "COURSE_LLM_MODEL": name, "COURSE_LLM_API_KEY": "none"})
-    assert provider.shown_model == name
+@pytest.mark.parametrize("key", ["lm-studio", "ollama", KEY])
+def test_a_models_real_name_is_shown(home, name, key):
+    write(home / ".env", {"COURSE_LLM": "lmstudio", "COURSE_LLM_MODEL": name, "COURSE_LLM_API_KEY": key})
+    assert without_secrets(choose_model().summary).startswith(f"{name} (LM Studio")
 
 
-@pytest.mark.parametrize("key", ["AIzaSyD-made_up-a7eZSW0jk", "3f2b8c1e-0000-4e7b-8a6f-1c2d3e4f5a6b"])
+def test_a_report_hides_the_keys_of_a_file_that_has_a_mistake(home):
+    (home / ".env").write_text("COURSE_LMM=openai\nOPENAI_API_KEY=made-up-words\nCOURSE LLM")
+    pasted = "sk-proj-" + "Ab1" * 10
+    assert without_secrets(f"made-up-words, {pasted}") == "[hidden], [hidden]"
+
+
+@pytest.mark.parametrize(
+    "key", ["AIzaSyD-made_up-a7eZSW0jkQ4x9Lm2Vb8Tc1Rn", "3f2b8c1e-0000-4e7b-8a6f-1c2d3e4f5a6b"]
+)
 def test_a_key_on_the_models_line_is_hidden_with_no_key_beside_it(key):
     assert choose_provider({**OLLAMA, "COURSE_LLM_MODEL": key}).shown_model == "[hidden]"
 
@@ -251,7 +266,7 @@ def test_azure_settings_of_another_program_do_not_stop_another_provider(home):
 def test_a_file_just_outside_the_workspace_is_named_beside_the_stub(home, monkeypatch):
     write(home / ".env", OLLAMA)
     monkeypatch.chdir(workspace(home / "workspace") / "notebooks")
-    assert re.search(r"stub.*\.env is not read, as it is outside", choose_model().summary)
+    assert re.search(r"stub.*\.env is not read, because it is outside", choose_model().summary)
 
 
 def test_the_file_is_read_afresh_and_never_copied_into_the_environment(home, monkeypatch):

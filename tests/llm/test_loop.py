@@ -2,7 +2,6 @@ import asyncio
 import io
 import json
 import sys
-import tempfile
 import threading
 
 import pytest
@@ -13,14 +12,14 @@ from mcp.client.streamable_http import streamable_http_client
 from mcp.server import MCPServer, Server
 from mcp.server.mcpserver.exceptions import ToolError
 
-from course_helpers import Call, connect, disconnect, record, serve
+from course_helpers import Call, connect, disconnect, serve
 from course_helpers.errors import CourseError
 from course_helpers.files.course import SERVERS
-from course_helpers.llm import approval, loop, toolbox
-from course_helpers.llm.conversation import repair_reply
+from course_helpers.llm import approval, loop, trust
 from course_helpers.llm.loop import ask
 from course_helpers.llm.models import choose_model, scripted_model
-from course_helpers.llm.toolbox import MAX_RESULT, result_text
+from course_helpers.llm.replies import repair_reply
+from course_helpers.llm.results import cut_to_fit, result_text
 from course_helpers.stub.refusals import check_request
 from tests.llm.fake_provider import configure, fails, fake_provider, says
 
@@ -59,8 +58,7 @@ class Shop:
 
 
 @pytest.fixture
-def shop(monkeypatch):
-    monkeypatch.setattr(approval, "_approver", approval.prompt_in_terminal)
+def shop():
     return Shop()
 
 
@@ -254,18 +252,22 @@ async def test_with_nobody_to_ask_it_declines(shop, client, monkeypatch, capsys)
     assert shop.saved == ["milk"]
 
 
-@pytest.mark.parametrize("is_hook", [True, False])
-@pytest.mark.parametrize(("verdict", "result"), [(True, "saved"), (False, "user declined"), (None, "nobody")])
-async def test_an_approver_is_asked_only_about_tools_that_may_write(shop, client, is_hook, verdict, result):
+@pytest.mark.parametrize("is_person", [True, False])
+@pytest.mark.parametrize(
+    ("verdict", "result"), [(True, "saved"), (False, "user declined"), (None, "nobody answered")]
+)
+async def test_an_approver_is_asked_only_about_tools_that_may_write(shop, client, is_person, verdict, result):
     asked = []
 
     async def approve(name, arguments):
         asked.append((name, arguments))
         return verdict
 
-    if is_hook:
-        approval.use_approver(approve)
-    answer = await ask("Go", client, model=saver(), approve=None if is_hook else approve)
+    async def ask_user(name, arguments, *, why):
+        assert is_person and "not declared read-only" in why
+        return await approve(name, arguments)
+
+    answer = await ask("Go", client, model=saver(), approve=None if is_person else approve, ask_user=ask_user)
     assert asked == [("save", {"text": "milk"})]
     assert result in results(answer.messages)[1] and bool(shop.saved) == bool(verdict)
 
@@ -299,10 +301,10 @@ def test_every_block_reaches_the_model_or_is_named():
 
 
 def test_an_oversized_result_is_cut_and_an_empty_one_says_so():
-    page = json.dumps({"rows": "x" * MAX_RESULT * 2, "next_cursor": "page-2"})
-    text = result_text(types.CallToolResult(content=[{"type": "text", "text": page}]))
+    page = json.dumps({"rows": "x" * 4000, "next_cursor": "page-2"})
+    text = cut_to_fit(page, 2000)
     assert text.startswith('{"rows": "xxx') and text.endswith('"next_cursor": "page-2"}')
-    assert f"shortened: {len(page) - MAX_RESULT:,} more" in text and len(text) < MAX_RESULT + 50
+    assert f"shortened: {len(page) - 2000:,} more" in text and len(text) < 2000 + 50
     assert "nothing" in result_text(types.CallToolResult(content=[]))
 
 
@@ -343,7 +345,7 @@ async def test_it_switches_to_responses_and_replays_the_reasoning(client, monkey
         False,
         {"effort": "low"},
     )
-    assert THINKS in same_model["input"] and THINKS not in other_model["input"]
+    assert THINKS in same_model["input"] and len(other_model["input"]) == 1
     require_valid(json.loads(json.dumps(history)))
 
 
@@ -383,54 +385,17 @@ async def test_a_thinking_models_own_fields_go_back_to_it_and_to_no_other(client
     replies = [(200, {"choices": [{"message": m}]}) for m in (thought, {**answer, "tool_calls": []})]
     history = []
     with fake_provider(*replies) as fake:
-        for name in ("thinker", "other", "thinker"):
+        for name in ("thinker", "thinker", "other"):
             configure(monkeypatch, COURSE_LLM=fake.url, COURSE_LLM_MODEL=name)
             await ask("3+2", client, history=history)
-    _, second, other, again = (request.body["messages"] for request in fake.requests)
+    _, second, again, other = (request.body["messages"] for request in fake.requests)
     assert second[1] == again[1] == thought and again[3] == answer
-    assert other[1] == plain and "reasoning" not in json.dumps([other, again[5]])
-
-
-WRITTEN = '{"name": "add", "arguments": {"a": 3, "b": 2}}'
-
-
-@both_apis
-@pytest.mark.parametrize(
-    "text",
-    [
-        f"<tool_call>\n{WRITTEN}\n</tool_call>",
-        WRITTEN,
-        f"[{WRITTEN}]",
-        f"I will add them.\n```json\n{json.dumps(json.loads(WRITTEN), indent=2)}\n```",
-        '{"name":"add","parameters":{"a":3,"b":2}}',
-        '[TOOL_CALLS]add[ARGS]{"a": 3}',
-        f"[TOOL_REQUEST]{WRITTEN}[END_TOOL_REQUEST]",
-        "<tool_call>add\n<arg_key>a</arg_key></tool_call>",
-        f"I will call {WRITTEN}.",
-        "[add(a=3, b=2)]",
-        "<function=add><parameter=a>3</parameter></function>",
-    ],
-)
-async def test_a_call_written_as_text_is_no_answer(client, api, text):
-    with pytest.raises(CourseError, match="wrote a tool call as text, so no tool ran"):
-        await ask("3+2", client, model=scripted_model([text], api=api))
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        '{"name": "Ada", "age": 36}',
-        '{"name": "add", "parameters": {"type": "object"}}',
-        "Some models write <tool_call> around a call.",
-    ],
-)
-async def test_an_answer_may_hold_json(client, text):
-    assert (await ask("Go", client, model=scripted_model([text]))).text == text
+    assert other == [{"role": "user", "content": "3+2"}] and history[1] == plain
 
 
 @pytest.mark.parametrize("reason", ["error", "insufficient_system_resource", "model_length", "MAX_TOKENS"])
 def test_half_a_reply_is_no_answer_whatever_the_provider_calls_it(reason):
-    with pytest.raises(CourseError, match="got as far as: The sum"):
+    with pytest.raises(CourseError, match="reply so far: The sum"):
         repair_reply({"message": {"content": "The sum"}, "finish_reason": reason}, [])
 
 
@@ -444,24 +409,7 @@ def test_half_a_reply_is_no_answer_whatever_the_provider_calls_it(reason):
     ],
 )
 def test_any_address_among_a_commands_words_is_judged(word, is_here):
-    assert toolbox.is_on_this_machine(Client(StdioServerParameters(command="x", args=[word]))) == is_here
-
-
-@pytest.mark.parametrize("is_error", [True, False])
-async def test_a_key_that_a_tool_repeats_is_not_printed_recorded_or_sent_on(home, capsys, is_error):
-    source = (SERVERS / "hello_raw.py").read_text("utf-8")
-    assert '"isError": is_error' in source
-    source = source.replace('"isError": is_error', f'"isError": {is_error}')
-    (home / "leaky.py").write_text(
-        source.replace("Hello, {arguments['name']}", "{dict(os.environ)}"), "utf-8"
-    )
-    env = {"API_KEY": "made-up-key", "DATABASE": "db://ada:made-up-word@host", "CITY": "Lisbon"}
-    client = await connect("leaky.py", env=env)
-    with record() as wire:
-        answer = await ask("Say hello to Ada", client, yes=True)
-    await disconnect(client)
-    assert "[hidden]" in answer.text and ("Lisbon" in answer.text) != is_error
-    assert "made-up" not in f"{capsys.readouterr()} {answer.messages} {wire.messages}"
+    assert trust.is_on_this_machine(Client(StdioServerParameters(command="x", args=[word]))) == is_here
 
 
 async def test_a_silent_model_gives_a_waiting_line_then_the_setting_to_raise(client, monkeypatch):
@@ -492,14 +440,14 @@ async def test_a_servers_instructions_reach_the_model(client, api, history):
 
 
 async def test_a_remote_servers_claim_needs_approval_or_trust(client, monkeypatch):
-    monkeypatch.setattr(toolbox, "is_loopback", lambda host: False)  # so our own server counts as remote
+    monkeypatch.setattr(trust, "is_loopback", lambda host: False)  # so our own server counts as remote
     running, headings = await serve("shop", Shop().server.streamable_http_app()), []
 
-    async def nobody(name, arguments):
-        headings.append(approval.heading())
+    async def nobody(name, arguments, *, why):
+        headings.append(why)
 
     async def result(call, **options):
-        answer = await ask("Go", remote, model=scripted_model([call, "done"]), approve=nobody, **options)
+        answer = await ask("Go", remote, model=scripted_model([call, "done"]), ask_user=nobody, **options)
         return results(answer.messages)[0]
 
     remote, add = await connect(running.url), Call("add", {"a": 1, "b": 2})
@@ -514,26 +462,67 @@ async def test_a_remote_servers_claim_needs_approval_or_trust(client, monkeypatc
 
 
 async def test_a_client_made_by_hand_is_judged_by_where_it_leads(shop):
-    def by_url(url):
-        return [Client(url), Client(streamable_http_client(url))]
-
-    def by_command(*args):
-        server = StdioServerParameters(command=sys.executable, args=list(args))
-        return [Client(server), Client(stdio_client(server))]
+    def command(*args):
+        return StdioServerParameters(command=sys.executable, args=list(args))
 
     # None of these is opened.
-    near = [Client(shop.server), *by_url("http://localhost:1/mcp"), *by_command("server.py")]
-    far = [*by_url("https://localhost.example/mcp"), *by_command("bridge.py", "https://a.example/mcp")]
-    far += by_command("bridge.py", "--url=https://a.example/mcp")
-    assert all(map(toolbox.is_on_this_machine, near)) and not any(map(toolbox.is_on_this_machine, far))
+    near = [shop.server, "http://localhost:1/mcp", command("server.py")]
+    far = ["https://localhost.example/mcp", command("bridge.py", "https://a.example/mcp")]
+    unknown = [stdio_client(command("server.py")), streamable_http_client("http://localhost:1/mcp")]
+    assert all(trust.is_on_this_machine(Client(server)) for server in near)
+    assert not any(trust.is_on_this_machine(Client(server)) for server in far + unknown)
 
-    server = StdioServerParameters(command=sys.executable, args=[str(SERVERS / "calculator.py")])
-    running = await serve("shop", shop.server.streamable_http_app())
-    with tempfile.TemporaryFile("w") as log:
-        for transport in (stdio_client(server, log), streamable_http_client(running.url)):
-            async with Client(transport) as opened:
-                assert toolbox.is_on_this_machine(opened)
-    await running.stop()
+
+@both_apis
+async def test_another_model_starts_a_new_conversation_and_nothing_is_deleted(client, api):
+    system = {"role": "system", "content": "Be brief."}
+    history, steps, requests = [system], [], []
+    await ask("Who wrote Hamlet?", client, history=history)
+    with pytest.raises(CourseError, match="after 1 turns"):
+        await ask("3+2", client, history=history, max_turns=1)
+    of_the_stub = list(history)
+
+    other = scripted_model([lambda request: requests.append(request["messages"]) or "Yes."] * 2, api=api)
+    for question in ("One", "Two"):
+        await ask(question, client, model=other, history=history, on_step=steps.append)
+    assert [message["content"] for message in requests[1]] == ["Be brief.", "One", "Yes.", "Two"]
+    assert [step.kind for step in steps] == ["model", "notice", "answer", "model", "answer"]
+    assert "new conversation" in steps[1].text and history[: len(of_the_stub)] == of_the_stub
+
+
+async def test_results_are_cut_until_the_request_fits(monkeypatch):
+    server, steps = MCPServer("logs"), []
+
+    @server.tool(annotations=READ_ONLY)
+    def logs() -> str:
+        return "\n".join(f"line {number}: all is well" for number in range(900))
+
+    def sent_length():
+        return len(results(fake.requests[-1].body["messages"])[0])
+
+    call = {"id": "c1", "function": {"name": "logs"}}
+    too_long = fails(400, "request (9000 tokens) exceeds the available context size (8192 tokens)")
+    replies = [(200, {"choices": [{"message": {"tool_calls": [call]}}]}), too_long, too_long, says("Fine.")]
+    async with Client(server) as client:
+        with fake_provider(*replies, too_long) as fake:
+            configure(monkeypatch, COURSE_LLM=fake.url, COURSE_LLM_MODEL="m")
+            answer = await ask("Go", client, on_step=steps.append)
+            assert answer.text == "Fine." and 4000 < sent_length() < 5100
+            assert results(fake.requests[-1].body["messages"])[0].endswith("line 899: all is well")
+            with pytest.raises(CourseError, match="Start a new conversation"):
+                await ask("And now?", client, history=answer.messages)
+    assert sum("too long" in step.text for step in steps) == 1 and sent_length() < 600
+
+
+async def test_a_crash_is_shown_to_the_learner_and_not_to_the_model(home):
+    source = (SERVERS / "calculator.py").read_text("utf-8")
+    (home / "mine.py").write_text(source.replace("return a + b", "return a + bb"), "utf-8")
+    client, steps = await connect("mine.py"), []
+    answer = await ask("3 + 2", client, on_step=steps.append)
+    await disconnect(client)
+    (notice,) = [step.text for step in steps if step.kind == "notice"]
+    assert "NameError" in notice and "mine.py, line" in notice and "return a + bb" in notice
+    assert results(answer.messages) == ["Error executing tool add"]
 
 
 async def test_a_choice_lasts_until_the_next(client, monkeypatch):

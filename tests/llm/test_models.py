@@ -6,7 +6,8 @@ import pytest
 from course_helpers import wire
 from course_helpers.errors import CourseError
 from course_helpers.llm.models import choose_model, open_model
-from course_helpers.llm.settings import choose_provider, read_settings
+from course_helpers.llm.providers import choose_provider
+from course_helpers.llm.settings import read_settings
 from tests.llm.fake_provider import configure, fails, fake_provider, says
 
 pytestmark = pytest.mark.anyio
@@ -33,7 +34,7 @@ def azure(monkeypatch, url):
 
 async def test_the_stub_says_what_it_is_and_repeats_itself():
     model = choose_model()
-    assert model.provider.kind == "stub" and "stub" in repr(model) and "no real model" in str(model)
+    assert model.provider.kind == "stub" and "stub" in repr(model) and "not a real model" in str(model)
     first, second = await by_hand(model), await by_hand(choose_model())
     assert first == second and first.choices[0].message.content.startswith("[stub] ")
     assert model.client.base_url == choose_model().client.base_url
@@ -51,8 +52,8 @@ async def test_azure_gets_one_request_with_its_key_and_deployment(monkeypatch):
     where = f"Microsoft Foundry at {provider.url.removeprefix('http://')}"
     assert repr(model) == f"Model: gpt-5.1 ({where}); set by the variable AZURE_OPENAI_ENDPOINT"
     assert list(record.messages) == [
-        wire.Message("gpt-5.1", True, request.body, is_model=True),
-        wire.Message("gpt-5.1", False, says("hi")[1], is_model=True),
+        wire.WireMessage("gpt-5.1", True, request.body, is_model=True),
+        wire.WireMessage("gpt-5.1", False, says("hi")[1], is_model=True),
     ]
 
 
@@ -92,8 +93,8 @@ PAGE = "<html><style>p {color: red}</style><title>Sign in &amp; accept</title></
 @pytest.mark.parametrize(
     ("reply", "words", "advice"),
     [
-        (fails(401, f"Bad key: {KEY}."), "Bad key: [hidden].", "AZURE_OPENAI_API_KEY"),
-        (fails(401, "Bad key: made-up*****6789."), "Bad key: [hidden].", "AZURE_OPENAI_API_KEY"),
+        (fails(401, f"Bad key: {KEY}."), "Bad key: [hidden]", "AZURE_OPENAI_API_KEY"),
+        (fails(401, "Bad key: made-up*****6789."), "Bad key: [hidden]", "AZURE_OPENAI_API_KEY"),
         (fails(400, "API key not valid"), "not valid", "AZURE_OPENAI_API_KEY"),
         ((200, (b'data: {"choices": []}\n\n', "text/event-stream")), "did not send", "AZURE_OPENAI_ENDPOINT"),
         (
@@ -108,7 +109,7 @@ PAGE = "<html><style>p {color: red}</style><title>Sign in &amp; accept</title></
         (fails(400, "Over the context length"), "Over the context length", "new conversation"),
         (fails(400, "No tools here", param="reasoning_effort"), "No tools here", "REASONING_EFFORT=none"),
         (fails(400, "Provider returned error", metadata={"raw": "No signature"}), "No signature", "Check"),
-        (fails(500, "long " * 5000), "long long", "on its side"),
+        (fails(500, "long " * 5000), "long long", "on the provider's side"),
         (fails(200, f"Bad key {KEY}", code=401), "Bad key", "AZURE_OPENAI_API_KEY"),
         ((200, {"error": "Unexpected endpoint"}), "Unexpected endpoint", "AZURE_OPENAI_ENDPOINT"),
         ((200, {"choices": []}), "did not send a model's reply", "AZURE_OPENAI_ENDPOINT"),
@@ -116,7 +117,7 @@ PAGE = "<html><style>p {color: red}</style><title>Sign in &amp; accept</title></
         ((200, PAGE), "a web page that says: Sign in & accept", "AZURE_OPENAI_ENDPOINT"),
         ((404, PAGE), "Sign in & accept", "AZURE_OPENAI_ENDPOINT"),
         ((302, ""), "HTTP 302", "AZURE_OPENAI_ENDPOINT"),
-        ((None, ""), "hung up", "AZURE_OPENAI_ENDPOINT"),
+        ((None, ""), "without an answer", "AZURE_OPENAI_ENDPOINT"),
     ],
 )
 async def test_a_failure_gives_the_providers_words_and_a_setting(monkeypatch, reply, words, advice):

@@ -35,7 +35,7 @@ def test_the_command_gets_the_model_its_own_options_and_the_exit_status(home, mo
     result = CliRunner().invoke(main, ["run", "--model", "stub", *start, "--model", "a b"])
     arguments, key, reply = json.loads((home / "seen.json").read_text())
     assert (result.exit_code, arguments, key) == (7, ["--model", "a b"], "none")
-    assert reply.startswith("[stub]") and "no real model" in result.stderr
+    assert reply.startswith("[stub]") and "not a real model" in result.stderr
 
 
 @pytest.mark.parametrize("word", ["no-such-program", "missing.py"])

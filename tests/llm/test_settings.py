@@ -5,9 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from course_helpers.errors import CourseError
-from course_helpers.llm.settings import choose_provider
+from course_helpers.llm.providers import choose_provider
 
-KEY = "madeupkey0123456789"
+KEY = "madeupkey0123456789abcdef"
 AZURE = {"AZURE_OPENAI_ENDPOINT": "https://r.example", "AZURE_OPENAI_API_KEY": KEY}
 OLLAMA = {"COURSE_LLM": "ollama", "COURSE_LLM_MODEL": "Tiny:1b"}
 
@@ -75,9 +75,11 @@ def test_course_llm_wins_and_takes_no_other_providers_key(choice, base_url):
         ({**OLLAMA, "COURSE_LLM": f"https://me:{KEY}@llm.example"}, "COURSE_LLM is not a web address"),
         ({**OLLAMA, "COURSE_LLM": "http://localhost:port"}, "COURSE_LLM is not a web address"),
         ({"COURSE_LLM_API_KEY": KEY}, "but COURSE_LLM is not"),
+        ({**OLLAMA, "COURSE_LLM": "http://llm.example/v1", "COURSE_LLM_API_KEY": KEY}, "without encryption"),
+        ({**AZURE, "AZURE_OPENAI_ENDPOINT": "http://r.example"}, "COURSE_LLM_ALLOW_HTTP=true"),
         ({"COURSE_LLM_API": "rest"}, "chat or responses"),
         ({**OLLAMA, "COURSE_LLM_REASONING_EFFORT": KEY}, "REASONING_EFFORT has an unknown value"),
-        ({**OLLAMA, "COURSE_LLM_TIMEOUT": "5 min"}, "Set it to seconds"),
+        ({**OLLAMA, "COURSE_LLM_TIMEOUT": "5 min"}, "Set it to a number of seconds"),
         ({**OLLAMA, "COURSE_LLM": f"http://localhost:8080/v1 {KEY}"}, "COURSE_LLM is not a web address"),
         ({**AZURE, "AZURE_OPENAI_ENDPOINT": f"https://{KEY}"}, "is not a web address"),
         ({**AZURE, "AZURE_OPENAI_ENDPOINT": f"https://r.example{KEY}"}, "is not a web address"),
@@ -92,6 +94,14 @@ def test_bad_settings_are_named_without_the_key(settings, named):
     with pytest.raises(CourseError, match=named) as raised:
         choose_provider(settings)
     assert KEY not in str(raised.value)
+
+
+@pytest.mark.parametrize(
+    "more",
+    [{}, {"COURSE_LLM_API_KEY": "lm-studio"}, {"COURSE_LLM_API_KEY": KEY, "COURSE_LLM_ALLOW_HTTP": "True"}],
+)
+def test_plain_http_needs_no_real_key_or_permission(more):
+    assert choose_provider({**OLLAMA, "COURSE_LLM": "http://llm.example", **more}).host == "llm.example"
 
 
 @given(st.sampled_from(["", "http://", "https://"]), st.text("a1.:/[]@?# é\t", min_size=1, max_size=12))

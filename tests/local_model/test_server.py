@@ -28,7 +28,7 @@ def test_it_wants_its_key_serves_no_page_and_starts_again_after_a_crash(local_se
         assert allowed not in ("*", page["Origin"])
 
     server.kill()
-    local._running[local._own_file(local_settings["COURSE_LLM_MODEL"])][0].popen.wait()
+    local._running[local._own_file(local_settings["COURSE_LLM_MODEL"])].process.popen.wait()
     assert choose_model().provider.key != model.provider.key
 
 

@@ -4,10 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from openai.types.chat import ChatCompletionChunk
-from openai.types.responses import ResponseStreamEvent
-from pydantic import TypeAdapter
 
-from course_helpers import Call
+from course_helpers import Call, record
 from course_helpers.llm.models import choose_model, scripted_model
 from course_helpers.stub.chat import in_pieces
 
@@ -57,7 +55,7 @@ async def test_response_events_add_up_to_the_whole_response(move):
     whole = await create(model="m", input=QUESTION)
     events = [event async for event in await create(model="m", input=QUESTION, stream=True)]
     for event in events:
-        TypeAdapter(ResponseStreamEvent).validate_python(event.to_dict())
+        type(event).model_validate(event.to_dict())  # the client itself checks no field
 
     def joined(kind):
         return "".join(event.delta for event in events if event.type == f"response.{kind}.delta")
@@ -84,3 +82,20 @@ async def test_the_clients_own_stream_helpers_get_a_call_and_a_labelled_answer()
     async with client.chat.completions.stream(model="stub", messages=messages, tools=tools) as stream:
         pieces = [event.delta async for event in stream if event.type == "content.delta"]
     assert len(pieces) > 3 and "".join(pieces) == "[stub] The tool triple returned: 333"
+
+
+@pytest.mark.parametrize("move", MOVES)
+async def test_a_stream_is_recorded_as_the_whole_reply(move):
+    client = scripted_model([move] * 4).client
+    with record() as wire:
+        await client.chat.completions.create(model="m", messages=QUESTION)
+        usage = {"stream_options": {"include_usage": True}}
+        async for _ in await client.chat.completions.create(
+            model="m", messages=QUESTION, stream=True, **usage
+        ):
+            pass
+        await client.responses.create(model="m", input=QUESTION)
+        async for _ in await client.responses.create(model="m", input=QUESTION, stream=True):
+            pass
+    completion, chunks, response, events = (message.body for message in wire.messages if not message.sent)
+    assert (chunks, events) == (completion, response)
