@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
-from course_helpers.errors import CourseError, unwrap
+from course_helpers.errors import CourseError, Crash, unwrap
 from course_helpers.exercises.differences import (
     difference,
     first_difference,
@@ -51,12 +51,6 @@ class Exercise:
 # Every exercise that this kernel has imported, by its name in lower case. This is how `hint` and `progress`
 # know an instructor's exercises.
 DEFINED: dict[str, Exercise] = {}
-
-
-@dataclass(frozen=True)
-class Crash:
-    raised: str  # the exception's type and text
-    line: str = ""  # the learner's own line
 
 
 class NotYet(Exception):

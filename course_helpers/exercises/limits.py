@@ -4,6 +4,7 @@ import _thread
 import asyncio
 import ctypes
 import io
+import itertools
 import signal
 import sys
 import threading
@@ -20,18 +21,19 @@ from contextlib import (
 )
 from types import FrameType
 from typing import Any, TextIO
-from unittest import mock
 
 import psutil
 from IPython.core.getipython import get_ipython
 
 MEGABYTES = 400  # more in this process, or in any one that the check starts
-CHARACTERS, DISPLAYS = 4000, 20
-TICK = 0.05
+CHARACTERS = 4000
+DISPLAYS = 20
+TICK = 0.05  # seconds between two looks at the answer
 ALARM = signal.SIGABRT if sys.platform == "win32" else signal.SIGALRM
 
 
 def is_learners(frame: FrameType) -> bool:
+    """Whether the frame runs a function that was defined in a cell."""
     return frame.f_globals.get("__name__") == "__main__" and frame.f_code.co_name != "<module>"
 
 
@@ -46,12 +48,19 @@ class Watch:
     """
 
     def __init__(self, seconds: float) -> None:
-        self.reason = self.line = ""  # which limit was passed, and the learner's line that was running
-        self._seconds, self._began, self._ended = seconds, time.monotonic(), threading.Event()
+        self.reason = ""  # which limit was passed
+        self.line = ""  # the learner's line that was running then
+        self._seconds = seconds
+        self._began = time.monotonic()
         self._deadline = self._began + seconds
+        self._ended = threading.Event()
+        # What was there before the check began does not belong to the answer.
         self._process = psutil.Process()
-        self._memory, self._children = self._process.memory_info().rss, self._process.children(recursive=True)
-        self._earlier = {f for top in sys._current_frames().values() for f, _ in traceback.walk_stack(top)}
+        self._memory = self._process.memory_info().rss
+        self._children = self._process.children(recursive=True)
+        self._earlier: set[FrameType] = set()
+        for top in sys._current_frames().values():
+            self._earlier.update(frame for frame, _ in traceback.walk_stack(top))
 
     async def run(self, check: Coroutine[Any, Any, None]) -> None:
         task = asyncio.create_task(check)
@@ -70,7 +79,8 @@ class Watch:
         with ExitStack() as stack:
             stack.callback(sys.settrace, sys.gettrace())
             if threading.current_thread() is threading.main_thread():
-                stack.callback(signal.signal, ALARM, signal.signal(ALARM, self._ring) or signal.SIG_DFL)
+                earlier_handler = signal.signal(ALARM, self._ring)
+                stack.callback(signal.signal, ALARM, earlier_handler or signal.SIG_DFL)
                 if sys.platform != "win32":  # a real signal also ends one long sleep, or one huge power
                     signal.setitimer(signal.ITIMER_REAL, self._seconds, TICK)
                     stack.callback(signal.setitimer, signal.ITIMER_REAL, 0)
@@ -87,41 +97,52 @@ class Watch:
             def __init__(self) -> None:  # runs in the thread that it is raised in
                 watch._insist()
 
-        started, next_look = [], 0.0
+        started: list[psutil.Process] = []
+        next_look = 0.0
         while not self._ended.wait(TICK):
-            if (
-                time.monotonic() > next_look or self._overdue() >= 0
-            ):  # this reads every process on the machine
-                started = [it for it in self._process.children(recursive=True) if it not in self._children]
+            # Listing the children reads every process on the machine, so we do it only twice a second.
+            if time.monotonic() > next_look or self._overdue() >= 0:
+                children = self._process.children(recursive=True)
+                started = [child for child in children if child not in self._children]
                 next_look = time.monotonic() + 0.5
-            sizes = [self._process.memory_info().rss - self._memory]
+            if self._most_memory(started) > MEGABYTES * 1e6 and not self.reason:
+                self.reason = f"used more than {MEGABYTES} MB of memory"
+                self._deadline = time.monotonic()
+            if self._overdue() >= 0:
+                self._stop_everything(started, StoppedThread)
+
+    def _most_memory(self, started: list[psutil.Process]) -> int:
+        sizes = [self._process.memory_info().rss - self._memory]
+        for process in started:
             with suppress(psutil.Error):
-                sizes += (process.memory_info().rss for process in started)
-            if max(sizes) > MEGABYTES * 1e6 and not self.reason:
-                self.reason, self._deadline = f"took over {MEGABYTES} MB of memory", time.monotonic()
-            if self._overdue() < 0:
-                continue
-            self._note_stop(*self._threads().values())
-            for process in started:
-                with suppress(psutil.Error):
-                    process.kill()
-            for thread in self._threads().keys() - {threading.main_thread().ident}:
+                sizes.append(process.memory_info().rss)
+        return int(max(sizes))
+
+    def _stop_everything(self, started: list[psutil.Process], exception: type[Stopped]) -> None:
+        self._note_stop(*self._threads().values())
+        for process in started:
+            with suppress(psutil.Error):
+                process.kill()
+        for thread in self._threads():
+            if thread != threading.main_thread().ident:
                 ctypes.pythonapi.PyThreadState_SetAsyncExc(
-                    ctypes.c_ulong(thread), ctypes.py_object(StoppedThread)
+                    ctypes.c_ulong(thread), ctypes.py_object(exception)
                 )
-            _thread.interrupt_main(ALARM)
+        _thread.interrupt_main(ALARM)
 
     def _ring(self, number: int, frame: FrameType | None) -> None:
         self._insist()
-        if self._overdue() >= 0 and (own := self._own(frame)):
+        own = self._own(frame)
+        if own and self._overdue() >= 0:
             self._note_stop(own[0])
             raise Stopped
 
     def _note_stop(self, *frames: FrameType) -> None:
-        if time.monotonic() >= self._began + self._seconds:  # or we are only clearing up after the check
-            self.reason = self.reason or f"did not finish within {self._seconds:g} s"
-        for frame in frames:
-            self.line = self.line or traceback.extract_stack(frame, 1)[0].line or ""
+        is_late = time.monotonic() >= self._began + self._seconds  # if not, we are only clearing up
+        if is_late and not self.reason:
+            self.reason = f"did not finish within {self._seconds:g} seconds"
+        if frames and not self.line:
+            self.line = traceback.extract_stack(frames[0], 1)[0].line or ""
 
     def _insist(self) -> None:
         """A bare `except:` swallows `Stopped`. After a second, raise it from that block's own line too."""
@@ -147,12 +168,18 @@ class Watch:
 
     def _threads(self) -> dict[int, FrameType]:
         """The threads that are inside the answer now."""
-        return {thread: own[0] for thread, top in sys._current_frames().items() if (own := self._own(top))}
+        threads = {}
+        for thread, top in sys._current_frames().items():
+            own = self._own(top)
+            if own:
+                threads[thread] = own[0]
+        return threads
 
 
 class _Capped(io.TextIOBase):
     def __init__(self, stream: TextIO) -> None:
-        self._stream, self._left = stream, CHARACTERS
+        self._stream = stream
+        self._left = CHARACTERS
 
     def write(self, text: str) -> int:
         if self._left >= 0:
@@ -167,12 +194,15 @@ def capped_output() -> Iterator[None]:
     with ExitStack() as stack:
         stack.enter_context(redirect_stdout(_Capped(sys.stdout)))
         stack.enter_context(redirect_stderr(_Capped(sys.stderr)))
-        if shell := get_ipython():
-            publish, allowed = shell.display_pub.publish, [True] * DISPLAYS
+        shell = get_ipython()
+        if shell:
+            publish = shell.display_pub.publish
+            displays = itertools.count(1)
 
             def publish_a_few(*arguments: Any, **options: Any) -> None:
-                if allowed and allowed.pop():
+                if next(displays) <= DISPLAYS:
                     publish(*arguments, **options)
 
-            stack.enter_context(mock.patch.object(shell.display_pub, "publish", publish_a_few))
+            shell.display_pub.publish = publish_a_few
+            stack.callback(setattr, shell.display_pub, "publish", publish)
         yield

@@ -18,7 +18,8 @@ PURE = r"is(alpha|alnum|ascii|lower|digit|decimal)|lower|upper|strip|replace|res
 def slip_in(source: str, solution: str) -> str:
     """The first line with a slip, and what the slip is. Empty if there is none."""
     tree = _parsed(source)
-    if not (slips := [*_slips(tree), *_misspelt(tree, _parsed(solution))]):
+    slips = [*_slips(tree), *_misspelt(tree, _parsed(solution))]
+    if not slips:
         return ""
     node, words = slips[0]
     line = source.split("\n")[node.lineno - 1].strip()
@@ -44,11 +45,11 @@ def _slips(tree: ast.Module) -> Iterator[Slip]:
                     yield node, f"This adds it to {name}, and the server here is {servers[0]}."
             case ast.For(body=[*_, ast.Return() as last]) | ast.While(body=[*_, ast.Return() as last]):
                 if not any(isinstance(inner, ast.Continue) for inner in ast.walk(node)):
-                    yield last, "This return is inside the loop, so the loop never goes round again."
+                    yield last, "This return is inside the loop, so the loop ends after its first round."
             case ast.Expr(value=ast.Call(func=ast.Name(id=name))) if name.endswith("Error"):
-                yield node, "This makes an error, and does nothing with it. Put raise before it."
+                yield node, "This line creates an error, but does not raise it. Put raise before it."
             case ast.Expr(value=ast.Call(func=ast.Attribute(attr=name))) if re.fullmatch(PURE, name):
-                yield node, f"{name} gives a new value, and this line throws it away."
+                yield node, f"{name} returns a new value, and this line throws it away."
             case ast.Constant(value="__file__"):
                 yield node, "__file__ is a variable. Leave out the quotes."
             case ast.Attribute(attr=name) if re.fullmatch(PURE, name):
@@ -58,22 +59,30 @@ def _slips(tree: ast.Module) -> Iterator[Slip]:
 
 def _unfilled(function: ast.FunctionDef | ast.AsyncFunctionDef) -> Iterator[Slip]:
     """Plain strings with one of the function's variables in braces."""
-    nodes = [node for statement in function.body for node in ast.walk(statement)]
-    names = {it.arg for it in function.args.args} | {it.id for it in nodes if isinstance(it, ast.Name)}
+    nodes: list[ast.AST] = []
+    for statement in function.body:
+        nodes += ast.walk(statement)
+    names = {argument.arg for argument in function.args.args}
+    names.update(node.id for node in nodes if isinstance(node, ast.Name))
     if any(isinstance(node, ast.Attribute) and node.attr == "format" for node in nodes):
         return
     docstring = ast.get_docstring(function, clean=False)
-    for node in (it for it in nodes if isinstance(it, ast.Constant) and it.value != docstring):
+    for node in nodes:
+        if not isinstance(node, ast.Constant) or node.value == docstring:
+            continue
         if names.intersection(re.findall(r"\{(\w+)", str(node.value))):
-            yield node, "The braces are not filled in. Put an f before the string."
+            yield node, "The braces are not replaced by a value. Put an f before the string."
 
 
 def _misspelt(tree: ast.Module, solution: ast.Module) -> Iterator[Slip]:
     """A key, path or field that is nearly one of the solution's, where that one is nowhere in the answer."""
-    written, needed = _words(tree), _words(solution)
-    lacking = [word for word in needed if not any(word.lower() == it.lower() for it in written)]
+    written = _words(tree)
+    needed = _words(solution)
+    in_lower_case = {word.lower() for word in written}
+    lacking = [word for word in needed if word.lower() not in in_lower_case]
     for word, node in written.items():
-        if word not in needed and (close := difflib.get_close_matches(word, lacking, 1, 0.85)):
+        close = difflib.get_close_matches(word, lacking, n=1, cutoff=0.85)
+        if close and word not in needed:
             yield node, f"You have {word!r}. Did you mean {close[0]!r}?"
 
 

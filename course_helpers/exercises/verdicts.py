@@ -11,14 +11,15 @@ import traceback
 import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from types import FrameType
 from typing import Any, Literal
 
-from course_helpers.errors import CourseError, unwrap
+from course_helpers.errors import CourseError, Crash, unwrap
 from course_helpers.exercises.differences import MISSING_AWAIT
-from course_helpers.exercises.grading import Crash, Exercise, Explained, NotYet, Tried
+from course_helpers.exercises.grading import Exercise, Explained, NotYet, Tried
 from course_helpers.exercises.limits import Watch, capped_output, is_learners
+from course_helpers.running.tracebacks import crash_of
 from course_helpers.text import shorten
 
 Status = Literal["not attempted", "not yet", "passed"]
@@ -123,28 +124,24 @@ class _CrashLog(logging.Handler):
         # Python may only now collect a coroutine of an earlier answer. Then this line does not call it.
         line = linecache.getline(filename, lineno).strip()
         if f"{never_awaited[1]}(" in line and self.last_crash is None:
-            self.last_crash = Crash(warning, line)
+            self.last_crash = Crash(category.__name__, str(message), filename, lineno, line)
 
 
 def _crash_of(error: BaseException) -> Crash:
-    """The first exception in the chain that passed through the learner's code, or else the root cause."""
-    error = unwrap(error)
-    while error.__cause__ and not _learners_frames(error):
-        error = unwrap(error.__cause__)
-
-    words = re.sub(r"\s+For further information visit \S+", "", str(error))  # pydantic adds a link
-    raised = f"{type(error).__name__}: {words}" if words else type(error).__name__
-    frames = _learners_frames(error)
-    if not frames:
-        return Crash(raised)
-    frame, line_number = frames[-1]
-    line = linecache.getline(frame.f_code.co_filename, line_number).strip()
-    return Crash(raised + _suggestion(error, frame), line)
+    """The crash in the learner's cell. A line of the check, or of a lesson's server, is not their own."""
+    cause: BaseException | None = error
+    while cause is not None:
+        cause = unwrap(cause)
+        frames = [frame for frame, _ in traceback.walk_tb(cause.__traceback__) if is_learners(frame)]
+        if frames:
+            return _crash_in_cell(cause, frames[-1])
+        cause = cause.__cause__
+    return crash_of(error, is_own=lambda file: False)
 
 
-def _learners_frames(error: BaseException) -> list[tuple[FrameType, int]]:
-    frames = traceback.walk_tb(error.__traceback__)
-    return [(frame, line_number) for frame, line_number in frames if is_learners(frame)]
+def _crash_in_cell(error: BaseException, frame: FrameType) -> Crash:
+    crash = crash_of(error, is_own=lambda file: file == frame.f_code.co_filename)
+    return replace(crash, message=crash.message + _suggestion(error, frame))
 
 
 def _suggestion(error: BaseException, frame: FrameType) -> str:
@@ -197,7 +194,7 @@ def _what_was_tried(error: BaseException) -> str:
 def _cause_of(crash: Crash, exercise: Exercise) -> str:
     """The mistake that this crash proves. Empty if we know of none."""
     evidence = crash.raised
-    if not crash.raised.startswith(NEVER_RAN):
+    if crash.exception not in NEVER_RAN:
         evidence += f"\n{crash.line}"
     for pattern, cause in [*exercise.causes.items(), *CAUSES.items()]:
         if re.search(pattern, evidence):

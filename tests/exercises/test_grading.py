@@ -151,7 +151,8 @@ async def test_the_learners_database_is_left_alone_by_any_route(home):
     ]
     body = "".join(f"try: {route}\n    except OSError: pass\n    " for route in routes) + "1 / 0"
     before = database.read_bytes()
-    assert "notes.db alone" in await verdict_on(call_in_file, server_file(home, body))
+    said = await verdict_on(call_in_file, server_file(home, body))
+    assert "did not allow" in said and "notes.db" in said
     assert database.read_bytes() == before
 
 

@@ -41,7 +41,7 @@ ANSWERS = {
         ),
     ],
     "09.notes-store": [
-        ('Path(__file__).with_name("notes.db")', 'Path.home() / "notes.db"', "notes.db alone"),
+        ('Path(__file__).with_name("notes.db")', 'Path.home() / "notes.db"', "did not allow that"),
         (" as db, db:", " as db:", "once it is committed"),
         (
             '"INSERT INTO notes (text) VALUES (?) RETURNING id", text',
