@@ -1,11 +1,13 @@
 """An instructor's own exercise. The example is taken from docs/teaching.md, and run in IPython."""
 
 import ast
+import builtins
 import re
 import sys
 
 import pytest
 from IPython.core.interactiveshell import InteractiveShell
+from traitlets.config import Config
 
 from course_helpers.errors import CourseError
 from course_helpers.exercises import check, hint, progress, solution
@@ -29,7 +31,9 @@ def run_cell(home, monkeypatch, capsys):
     (home / "week1.py").write_text(FILE, encoding="utf-8")
     monkeypatch.syspath_prepend(home)
     monkeypatch.setitem(sys.modules, "__main__", sys.modules["__main__"])  # IPython replaces it
-    shell = InteractiveShell()
+    for name in ("__IPYTHON__", "display"):  # IPython adds these, and other tests must not see them
+        monkeypatch.setattr(builtins, name, None, raising=False)
+    shell = InteractiveShell(config=Config({"HistoryManager": {"enabled": False}}))
 
     async def run(source):
         result = await shell.run_cell_async(source, transformed_cell=shell.transform_cell(source))
