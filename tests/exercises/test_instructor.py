@@ -11,7 +11,8 @@ from traitlets.config import Config
 
 from course_helpers.errors import CourseError
 from course_helpers.exercises import check, hint, progress, solution
-from course_helpers.exercises.grading import DEFINED, Exercise
+from course_helpers.exercises.grading import DEFINED, Exercise, expect
+from course_helpers.exercises.probes import result_of
 from course_helpers.files.course import COURSE
 
 pytestmark = pytest.mark.anyio
@@ -106,3 +107,24 @@ async def test_a_name_of_the_course_cannot_be_taken(home):
 def test_one_string_is_not_a_list_of_hints():
     with pytest.raises(CourseError, match="Write a list"):
         Exercise(name="x", title="x", check=print, hints="Multiply.")
+
+
+@pytest.mark.parametrize("line, words", [("return 2 * n", "✓ Passed"), ("return n", "is 3.0, not 6.0")])
+async def test_the_example_of_checking_a_server(run_cell, line, words):
+    await run_cell(python_blocks("exercises.md", "## Check a server")[0])
+    said = await run_cell(
+        "from course_helpers import check\nfrom mcp.server import MCPServer\n"
+        f"mcp = MCPServer('x')\n@mcp.tool()\ndef double(n: float): {line}\nawait check(DOUBLE_TOOL, mcp)"
+    )
+    DEFINED.pop("week1.double-tool")
+    assert words in said
+
+
+async def test_the_positional_form_of_0_2_0_still_works(capsys):
+    async def check_double(double):
+        expect("double(3)", await result_of("double(3)", double, 3), 6, "Any number.", {"Squared.": 9})
+
+    exercise = Exercise("old.double", "double it", check_double, ("Use *.", "Return it."), "\nx = 1\n")
+    await check(exercise, lambda n: n * n)
+    DEFINED.pop("old.double")
+    assert "Squared." in capsys.readouterr().out
