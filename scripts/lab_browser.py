@@ -1,4 +1,4 @@
-"""The real `mcp-course lab` or `slides`, in a scratch workspace, driven in Chromium."""
+"""The real `mcp-course lab` or `slides`, or Notebook 7, in a scratch workspace, driven in Chromium."""
 
 import json
 import os
@@ -8,15 +8,17 @@ import sys
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
 import psutil
-from playwright.sync_api import Page, sync_playwright
+from playwright.sync_api import Page, Request, sync_playwright
 
 from course_helpers.errors import CourseError
+from course_helpers.workspace.kernels import kernel_config
+from course_helpers.workspace.lab_kernels import server_options
 from scripts.runner import Scratch
 
 SECONDS = 180  # only ever waited out when something is broken
@@ -40,6 +42,21 @@ class Lab:
         self.command("docmanager:open", path=notebook)
         self.page.wait_for_function(f"path => {PANEL}?.context?.path === path", arg=notebook)
         self.wait_idle()
+
+    def load(self, url: str | None = None) -> None:
+        """Go to `url`, or reload the page, and wait for its notebook to be drawn."""
+        if url is None:
+            self.page.reload()
+        else:
+            self.page.goto(url)
+        self.page.wait_for_function(f"window.jupyterapp && {PANEL}?.context?.isReady")
+        self.page.wait_for_selector("#jupyterlab-splash", state="detached")
+
+    def second_tab(self) -> "Lab":
+        """The same address in another tab of the same browser."""
+        other = replace(self, page=self.page.context.new_page())
+        other.load(self.page.url)
+        return other
 
     def wait_idle(self) -> None:
         self.page.wait_for_function(f"{PANEL}?.sessionContext?.kernelDisplayStatus === 'idle'")
@@ -76,15 +93,23 @@ class Lab:
         self.page.wait_for_selector("#jupyterlab-splash", state="detached")
 
 
+def _chromium() -> str:
+    if os.environ.get("CHROMIUM"):
+        return os.environ["CHROMIUM"]
+    for name in BROWSERS:
+        program = shutil.which(name)
+        if program:
+            return program
+    raise CourseError("There is no Chromium on PATH.\nInstall it, or set CHROMIUM to its full path.")
+
+
 @contextmanager
 def open_page() -> Iterator[Page]:
-    program = os.environ.get("CHROMIUM") or next(filter(None, map(shutil.which, BROWSERS)), None)
-    if not program:
-        raise CourseError("There is no Chromium on PATH.\nInstall it, or set CHROMIUM to its full path.")
+    program = _chromium()
     with sync_playwright() as playwright, playwright.chromium.launch(executable_path=program) as browser:
-        page = browser.new_page(viewport={"width": 1280, "height": 720})
-        page.set_default_timeout(SECONDS * 1000)
-        yield page
+        context = browser.new_context(viewport={"width": 1280, "height": 720})
+        context.set_default_timeout(SECONDS * 1000)
+        yield context.new_page()
 
 
 @contextmanager
@@ -92,7 +117,8 @@ def serve(
     command: Sequence[str | Path], folder: Path, environment: Mapping[str, str]
 ) -> Iterator[dict[str, Any]]:
     """Run a command that starts JupyterLab, from `folder`. Gives the server's `url` and `token`."""
-    runtime, log = folder / "runtime", folder / "jupyterlab.log"
+    runtime = folder / "runtime"
+    log = folder / "jupyterlab.log"
     with log.open("wb") as output:
         server = psutil.Popen(
             [*map(str, command), "--no-browser", "--port=0", "--expose-app-in-browser"],
@@ -129,15 +155,36 @@ def stop(process: psutil.Popen) -> None:
 def start_lab(scratch: Scratch, *arguments: str) -> Iterator[Lab]:
     """`mcp-course ARGUMENTS`, with the page on the notebook that the command opens."""
     command = [sys.executable, "-m", "course_helpers", *arguments, str(scratch.workspace)]
-    with serve(command, scratch.home, scratch.environment()) as server, open_page() as page:
+    with _opened(command, scratch, scratch.environment(), "") as lab:
+        yield lab
+
+
+@contextmanager
+def start_notebook(scratch: Scratch, notebook: str, *options: str) -> Iterator[Lab]:
+    """A plain `jupyter notebook`, with none of the course's settings, and with no `mcp-course` on PATH."""
+    environment = scratch.environment() | {"PATH": os.defpath}
+    del environment["JUPYTER_CONFIG_PATH"], environment["JUPYTER_PATH"]
+    command = [sys.executable, "-m", "notebook", f"--ServerApp.root_dir={scratch.workspace}", *options]
+    command += ["--allow-root", "--ip=127.0.0.1"]
+    with (
+        kernel_config() as config,
+        _opened([*command, *server_options(config)], scratch, environment, f"notebooks/{notebook}") as lab,
+    ):
+        yield lab
+
+
+@contextmanager
+def _opened(
+    command: Sequence[str], scratch: Scratch, environment: Mapping[str, str], path: str
+) -> Iterator[Lab]:
+    with serve(command, scratch.home, environment) as server, open_page() as page:
         lab = Lab(page, server["url"], scratch.workspace, [])
-        ours = ("", urlsplit(lab.url).netloc)
-        page.on(
-            "request",
-            lambda sent: None if urlsplit(sent.url).netloc in ours else lab.outside.append(sent.url),
-        )
-        page.goto(f"{lab.url}?token={server['token']}")
-        page.wait_for_function(f"window.jupyterapp && {PANEL}?.context?.isReady")
-        page.wait_for_selector("#jupyterlab-splash", state="detached")
+
+        def note_if_outside(request: Request) -> None:
+            if urlsplit(request.url).netloc not in ("", urlsplit(lab.url).netloc):
+                lab.outside.append(request.url)
+
+        page.on("request", note_if_outside)
+        lab.load(f"{lab.url}{path}?token={server['token']}")
         lab.wait_idle()
         yield lab

@@ -46,5 +46,5 @@ def test_every_name_loads_completes_and_is_known_to_mypy(tmp_path):
     names = dir(course_helpers)
     assert {"ask", "check", "connect", "record", "show"} <= set(names)
     assert [getattr(course_helpers, name).__name__ for name in names] == names
-    declared = (COURSE / "course_helpers" / "__init__.py").read_text("utf-8").partition("_IMPORTS =")[0]
+    declared = (COURSE / "course_helpers" / "__init__.py").read_text("utf-8").partition("def _read_homes")[0]
     assert [name for name in names if not re.search(rf"import .*\b{name}\b", declared)] == []

@@ -14,7 +14,7 @@ from course_helpers.exercises.grading import DEFINED, Exercise
 from course_helpers.exercises.slips import slip_in
 from course_helpers.exercises.starters import cell_of, file_of, is_starter
 from course_helpers.exercises.verdicts import Status, Verdict, grade
-from course_helpers.views.display import show_python
+from course_helpers.views.source import show_python
 from course_helpers.views.view import View, line, stack, table
 
 TONES: dict[Status, str] = {"passed": "good", "not yet": "warn", "not attempted": "title"}

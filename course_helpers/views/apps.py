@@ -1,10 +1,13 @@
-"""A host for MCP Apps: a tool's own page under a cell. `sandbox.html` confines it, and `panel.js` relays."""
+"""A host for MCP Apps: a tool's own page under a cell.
 
+`sandbox.html` confines the page, and `page/app_relay.js` carries its messages.
+"""
+
+import asyncio
 import base64
-import html
-import re
+import itertools
 from collections import deque
-from pathlib import Path
+from contextlib import suppress
 from typing import Any
 
 from mcp import Client, MCPError
@@ -13,17 +16,21 @@ from mcp.types import INTERNAL_ERROR, INVALID_PARAMS, METHOD_NOT_FOUND, CallTool
 
 from course_helpers.errors import CourseError, unwrap
 from course_helpers.llm.toolbox import is_visible_to, ui_of
-from course_helpers.stdio import list_all
+from course_helpers.running.crashes import collect_crashes
+from course_helpers.running.pages import list_all
 from course_helpers.views.diagram import diagram
-from course_helpers.views.display import blocks
-from course_helpers.views.forms import approve
+from course_helpers.views.failures import crashes_view, failure_view
+from course_helpers.views.kernel.runs import current_run
 from course_helpers.views.panel import Panel
-from course_helpers.views.view import View, line, stack
+from course_helpers.views.questions import approve
+from course_helpers.views.results import blocks
+from course_helpers.views.sandbox import framed, script_error_view
+from course_helpers.views.view import EMPTY, View, line, row, stack
 from course_helpers.wire import note, record
 
 Json = dict[str, Any]
-SANDBOX = Path(__file__).with_name("sandbox.html").read_text("utf-8")
-NOT_ITS_OWN = "The app wants to run a tool that is neither its own nor read-only:"
+REPLY_SECONDS = 3  # how long the host waits for the app to answer a request
+NOT_ITS_OWN = "The app wants to run a tool that does not belong to it, and that is not read-only:"
 WELCOME = {
     "protocolVersion": "2026-01-26",
     "hostInfo": {"name": "notebook", "version": "1.0"},
@@ -35,49 +42,167 @@ WELCOME = {
 async def open_app(client: Client, name: str, arguments: Json | None = None) -> "App":
     """Call the tool `name`, and display the result in that tool's app."""
     tools = {tool.name: tool for tool in await list_all(client.list_tools, "tools")}
-    uris = {name: str(ui_of(tool).get("resourceUri")) for name, tool in tools.items()}
-    if not uris.get(name, "").startswith("ui://"):
-        others = ", ".join(name for name in uris if uris[name].startswith("ui://")) or "none"
-        raise CourseError(f"This server has no tool {name!r} with an app.\nThe tools with one are: {others}.")
-    pages = [it for it in (await client.read_resource(uris[name])).contents if it.mime_type == APP_MIME_TYPE]
-    if not pages:
-        raise CourseError(f"{uris[name]} is not an app.\nServe it with the MIME type {APP_MIME_TYPE}.")
-    page = pages[0].text if hasattr(pages[0], "text") else base64.b64decode(pages[0].blob).decode()
-    result = await client.call_tool(name, arguments)
-    app = App(client, tools, uris[name], arguments or {}, result)
-    title = line(f"App: {app.uri}", "title")
-    page = re.sub("(?i)srcdoc", "nodoc", page)  # sandbox.html says why
-    sandbox = html.escape(SANDBOX.replace("{app}", html.escape(page)))
-    frame = f'<iframe sandbox="allow-scripts" referrerpolicy="no-referrer" title="App" srcdoc="{sandbox}">'
-    app.put(title=title, frame=View(f"{frame}</iframe>", ""))
-    advice = line("Run this cell in JupyterLab to use the app. This is its tool's text.", "quiet")
-    app.present(stack(title, blocks(result.content), advice))
+    uri = _uri_of_app(tools, name)
+    app = App(client, tools, uri, await _read_page(client, uri), arguments or {})
+    advice = line("Run this cell in JupyterLab to use the app. The text of its tool follows.", "quiet")
+    app.present(stack(app.title, advice))
+
+    # As in a real host, the page loads while the tool is still running.
+    try:
+        result = await app.call_server(name, arguments)
+    except BaseException as error:
+        app.finish(_cancelled(error))
+        raise
+    app.finish({"method": "ui/notifications/tool-result", "params": as_json(result)})
+    app.stand_in(stack(blocks(result.content), app.crashes))
     return app
 
 
+def _uri_of_app(tools: dict[str, Tool], name: str) -> str:
+    uris = {}
+    for tool in tools.values():
+        uri = str(ui_of(tool).get("resourceUri"))
+        if uri.startswith("ui://"):
+            uris[tool.name] = uri
+    if name not in uris:
+        others = ", ".join(uris) or "none"
+        raise CourseError(f"This server has no tool {name!r} with an app.\nTools with an app: {others}.")
+    return uris[name]
+
+
+async def _read_page(client: Client, uri: str) -> str:
+    resource = await client.read_resource(uri)
+    for content in resource.contents:
+        if content.mime_type != APP_MIME_TYPE:
+            continue
+        if hasattr(content, "text"):
+            return content.text
+        return base64.b64decode(content.blob).decode()
+    raise CourseError(f"{uri} is not an app.\nServe it with the MIME type {APP_MIME_TYPE}.")
+
+
+def _cancelled(error: BaseException) -> Json:
+    """The app learns that no result will come. The cell shows the error itself."""
+    is_stopped = isinstance(unwrap(error), asyncio.CancelledError)
+    reason = "The user stopped the call." if is_stopped else "The call failed."
+    return {"method": "ui/notifications/tool-cancelled", "params": {"reason": reason}}
+
+
 class App(Panel):
-    def __init__(
-        self, client: Client, tools: dict[str, Tool], uri: str, arguments: Json, result: CallToolResult
-    ) -> None:
-        super().__init__("title", "question", "problem", "frame", "messages")
-        self.client, self.tools, self.uri = client, tools, uri
-        self.arguments, self.result = arguments, result
+    def __init__(self, client: Client, tools: dict[str, Tool], uri: str, page: str, arguments: Json) -> None:
+        super().__init__("title", "question", "problem", "frame", "script_errors", "failure", "messages")
+        self.client = client
+        self.tools = tools
+        self.uri = uri
+        self.page = page
+        self.arguments = arguments
+        self.outcome: Json | None = None  # the notification that says how the first call ended
+        self.crashes = EMPTY  # the exceptions in the server during the latest call
+        self.title = line(f"App: {uri}", "title")
+
         self._unheard: deque[Json] = deque()
+        self._ready_copies: set[float] = set()  # the frames that have finished the handshake
+        self._request_ids = itertools.count(1)
+        self._responses: dict[str, asyncio.Future[Json]] = {}
+        self._script_errors: list[View] = []
+        self._closing: asyncio.Task[None] | None = None
+        self.put(title=row(self.title, self.button("Remove the app", self._remove)), frame=framed(page))
 
     async def hear(self, message: Json) -> list[Json]:
-        """Take one message from the app, and give those that go back to it."""
+        """Take one message from the app, and give the messages that go back to it."""
         note(self.uri, False, message)
         replies = [{"jsonrpc": "2.0", **reply} for reply in await replies_to(self, message)]
         for reply in replies:
             note(self.uri, True, reply)
         return replies
 
+    async def ping(self) -> bool:
+        """Ask whether the app is still there. True if it answered."""
+        return await self._request("ping")
+
+    async def teardown(self) -> bool:
+        """Tell the app that it is about to be removed, and then remove it. True if it answered."""
+        has_answered = await self._request("ui/resource-teardown")
+        self._ready_copies.clear()
+        self.put(title=self.title, frame=line("The app was removed. Run the cell again to open it.", "quiet"))
+        return has_answered
+
+    async def call_server(self, name: str, arguments: Json | None) -> CallToolResult:
+        """The app gets only what the server sent. The exception behind an error is shown under the app."""
+        failure = EMPTY
+        try:
+            with collect_crashes() as crashes:
+                return await self.client.call_tool(name, arguments)
+        except Exception as error:
+            if self.outcome is not None:  # the cell itself shows an error of the first call
+                failure = failure_view(error, "open_app")
+            raise
+        finally:
+            self.crashes = crashes_view(crashes)
+            self.put(failure=stack(failure, self.crashes))
+
+    def finish(self, outcome: Json) -> None:
+        self.outcome = outcome
+        self._tell(outcome)
+
+    def _tell(self, message: Json) -> None:
+        """Send a message that is not a reply. A frame that is not ready yet must get none."""
+        message = {"jsonrpc": "2.0", **message}
+        for copy in self._ready_copies:
+            note(self.uri, True, message)
+            self.send({"event": "app", "copy": copy, "message": message})
+
+    async def _request(self, method: str) -> bool:
+        id = f"host-{next(self._request_ids)}"
+        response = asyncio.get_running_loop().create_future()
+        self._responses[id] = response
+        with suppress(TimeoutError):
+            async with asyncio.timeout(REPLY_SECONDS):
+                while not self._ready_copies and self._may_still_load():
+                    await asyncio.sleep(0.05)
+                if self._ready_copies:
+                    self._tell({"id": id, "method": method, "params": {}})
+                    await asyncio.wait([response])
+        del self._responses[id]
+        return response.done()
+
+    def _may_still_load(self) -> bool:
+        """After Run All, the next cell may run before the page has loaded. Under papermill it never loads."""
+        return current_run().is_running and current_run().is_watched
+
+    def _remove(self, typed: list[str]) -> None:
+        async def remove() -> None:
+            with record(with_model=False) as wire:
+                await self.teardown()
+            self.put(messages=diagram(wire) if wire.total else EMPTY)
+
+        if self._closing is None:
+            self._closing = asyncio.create_task(remove())
+
     def _receive(self, message: Json) -> None:
         super()._receive(message)
-        if message.get("event") == "app":
+        if message.get("event") == "script error":
+            self._add_script_error(message["error"])
+        elif message.get("event") == "app":
             self.send({"event": "received"})
-            self._unheard.append(message)
-            self.start(self._relay)
+            if not self._take_response(message["message"]):
+                self._unheard.append(message)
+                self.start(self._relay)
+
+    def _add_script_error(self, error: Any) -> None:
+        view = script_error_view(error, self.page)
+        if view not in self._script_errors:
+            self._script_errors.append(view)
+            self.put(script_errors=stack(*self._script_errors))
+
+    def _take_response(self, message: Json) -> bool:
+        """A response must not queue behind a tool call of the app, which may wait for the user."""
+        response = self._responses.get(str(message.get("id")))
+        if response is None or response.done() or "method" in message:
+            return False
+        note(self.uri, False, message)
+        response.set_result(message)
+        return True
 
     async def _relay(self) -> None:
         with record(with_model=False) as wire:
@@ -85,31 +210,33 @@ class App(Panel):
                 sent = self._unheard.popleft()
                 for reply in await self.hear(sent["message"]):
                     self.send({**sent, "message": reply})
+                if sent["message"].get("method") == "ui/notifications/initialized":
+                    self._ready_copies.add(sent["copy"])
         self.put(messages=diagram(wire))
 
 
 async def replies_to(app: App, message: Json) -> list[Json]:
     method = message.get("method")
     if method == "ui/notifications/initialized":
-        given = {"arguments": app.arguments}
-        return [
-            {"method": "ui/notifications/tool-input", "params": given},
-            {"method": "ui/notifications/tool-result", "params": as_json(app.result)},
-        ]
+        tool_input = {"method": "ui/notifications/tool-input", "params": {"arguments": app.arguments}}
+        if app.outcome is None:  # the tool is still running, so its result is sent later
+            return [tool_input]
+        return [tool_input, app.outcome]
     if not method or "id" not in message:
         return []  # only a request gets a response
+
     try:
         if method == "tools/call":
             result = as_json(await call_for(app, message.get("params")))
-        elif method in ("ui/initialize", "ping"):
-            result = {} if method == "ping" else WELCOME
+        elif method == "ui/initialize":
+            result = WELCOME
+        elif method == "ping":
+            result = {}
         else:
             raise MCPError(METHOD_NOT_FOUND, f"This host does not offer {method}.")
-        return [{"id": message["id"], "result": result}]
-    except Exception as raised:
-        error = unwrap(raised)
-        number = error.code if isinstance(error, MCPError) else INTERNAL_ERROR
-        return [{"id": message["id"], "error": {"code": number, "message": str(error)}}]
+    except Exception as error:
+        return [{"id": message["id"], "error": as_json_rpc_error(error)}]
+    return [{"id": message["id"], "result": result}]
 
 
 async def call_for(app: App, params: Any) -> CallToolResult:
@@ -117,14 +244,24 @@ async def call_for(app: App, params: Any) -> CallToolResult:
     tool = app.tools.get(str(name))  # the tools of its own server, and no other
     if not tool or not is_visible_to("app", tool):
         raise MCPError(INVALID_PARAMS, f"This app may not call {name}.")
+
     arguments = params.get("arguments") or {}
     is_own = ui_of(tool).get("resourceUri") == app.uri
     is_read_only = tool.annotations and tool.annotations.read_only_hint
-    must_ask = not (is_own or is_read_only)
-    if must_ask and not await approve(tool.name, arguments, box=app, why=NOT_ITS_OWN):
-        raise MCPError(INVALID_PARAMS, f"The user did not allow {name}.")
-    return await app.client.call_tool(tool.name, arguments)
+    if not is_own and not is_read_only:
+        is_allowed = await approve(tool.name, arguments, box=app, why=NOT_ITS_OWN)
+        if not is_allowed:
+            raise MCPError(INVALID_PARAMS, f"The user did not allow {name}.")
+    return await app.call_server(tool.name, arguments)
 
 
 def as_json(result: CallToolResult) -> Json:
     return result.model_dump(mode="json", by_alias=True, exclude_none=True)
+
+
+def as_json_rpc_error(raised: Exception) -> Json:
+    """Our own errors may quote the server's log, which is for the learner and not for the app."""
+    error = unwrap(raised)
+    if isinstance(error, MCPError):
+        return {"code": error.code, "message": str(error)}
+    return {"code": INTERNAL_ERROR, "message": "The host could not complete the call."}

@@ -3,22 +3,20 @@
 import json
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import Any, Literal
 
 from course_helpers.text import one_line
+from course_helpers.views.labels import Kind, label_of
 from course_helpers.views.view import View, escape, line, pretty, stack
-from course_helpers.wire import Message, Wire
+from course_helpers.wire import Wire, WireMessage
 
 MAX_ARROWS = 60
 MAX_JSON = 100_000
-
-Kind = Literal["request", "response", "notification", "error"]
-Label = tuple[Kind, str, str]  # the kind, a title and a detail
+NO_MESSAGES = "No messages were recorded. record() sees only the model, and clients that come from connect()."
 
 
 @dataclass(frozen=True)
 class Arrow:
-    message: Message
+    message: WireMessage
     kind: Kind
     title: str
     detail: str
@@ -28,161 +26,103 @@ class Arrow:
 def diagram(wire: Wire) -> View:
     shown = arrows(wire.messages)[-MAX_ARROWS:]
     if not shown:
-        return line("No messages. Only a client from connect(), and the model, are recorded.", "quiet")
+        return line(NO_MESSAGES, "quiet")
     if wire.total > len(shown):
-        return stack(
-            line(f"Shortened: the last {len(shown)} of {wire.total:,} messages.", "warn"), draw(shown)
-        )
+        note = line(f"Shortened: these are the last {len(shown)} of {wire.total:,} messages.", "warn")
+        return stack(note, draw(shown))
     return draw(shown)
 
 
-def draw(shown: list[Arrow]) -> View:
-    peers = dict.fromkeys((_is_on_left(arrow.message), arrow.message.peer) for arrow in shown)
-    left = [peer for is_on_left, peer in peers if is_on_left]
-    servers = [peer for is_on_left, peer in peers if not is_on_left]
-    lanes = [*left, "client", *servers]
-    step = 100 / (len(lanes) - 1)
+def arrows(messages: Iterable[WireMessage]) -> list[Arrow]:
+    """An arrow for each message. A result names its request, and a request says if it got no reply."""
+    drawn: list[Arrow] = []
+    # Where each unanswered request is in `drawn`. Each side numbers its own requests.
+    waiting: dict[tuple[str, bool, str], int] = {}
+    for message in messages:
+        label = label_of(message)
+        title = label.title
+        id = _id_of(message)
+        if id and label.kind == "request":
+            waiting[message.peer, message.sent, id] = len(drawn)
+        elif id:
+            request = waiting.pop((message.peer, not message.sent, id), None)
+            if request is not None and label.is_plain_result:
+                title = f"{title} of {drawn[request].title}"
+        drawn.append(Arrow(message, label.kind, one_line(title, 50), one_line(label.detail, 80), id))
 
-    def lane(arrow: Arrow) -> int:
-        peer = arrow.message.peer
-        return left.index(peer) if _is_on_left(arrow.message) else len(left) + 1 + servers.index(peer)
+    for position in waiting.values():
+        unanswered = drawn[position]
+        drawn[position] = replace(unanswered, detail=f"{unanswered.detail} (no reply)".strip())
+    return drawn
+
+
+def _id_of(message: WireMessage) -> str:
+    if message.is_model or not isinstance(message.body, dict) or "id" not in message.body:
+        return ""
+    return one_line(json.dumps(message.body["id"]), 12)
+
+
+def draw(shown: list[Arrow]) -> View:
+    """The client has the lane in the middle. Models and apps are on its left, and servers on its right."""
+    left = _peers(arrow for arrow in shown if _is_on_left(arrow))
+    right = _peers(arrow for arrow in shown if not _is_on_left(arrow))
+    lanes = [*left, "client", *right]
+    lane_width = 100 / (len(lanes) - 1)  # in percent
+    client_lane = len(left)
+
+    rows = ""
+    for arrow in shown:
+        if _is_on_left(arrow):
+            peer_lane = left.index(arrow.message.peer)
+        else:
+            peer_lane = client_lane + 1 + right.index(arrow.message.peer)
+        rows += _row(arrow, client_lane * lane_width, peer_lane * lane_width)
 
     heads = " ".join(f"<b>{escape(one_line(name, 30))}</b>" for name in lanes)
-    lines = "".join(f'<i class="life" style="left:{n * step:.1f}%"></i>' for n in range(len(lanes)))
-    rows = "".join(_row(arrow, len(left) * step, lane(arrow) * step) for arrow in shown)
-    return View(
-        f'<div class="wire"><div class="lanes">{heads}</div><div class="track">{lines}{rows}</div></div>',
-        "\n".join(map(_text, shown)),
-    )
+    lines = "".join(f'<i class="life" style="left:{n * lane_width:.1f}%"></i>' for n in range(len(lanes)))
+    markup = f'<div class="wire"><div class="lanes">{heads}</div><div class="track">{lines}{rows}</div></div>'
+    return View(markup, "\n".join(_text(arrow) for arrow in shown))
 
 
-def _is_on_left(message: Message) -> bool:
-    """Models and apps are, and servers are on the right."""
-    return message.is_model or message.peer.startswith("ui://")
+def _is_on_left(arrow: Arrow) -> bool:
+    return arrow.message.is_model or arrow.message.peer.startswith("ui://")
+
+
+def _peers(shown: Iterable[Arrow]) -> list[str]:
+    """Each name once, in the order of first appearance."""
+    return list(dict.fromkeys(arrow.message.peer for arrow in shown))
 
 
 def _row(arrow: Arrow, client: float, peer: float) -> str:
-    direction = "right" if (peer > client) == arrow.message.sent else "left"
-    place = f"margin-left:{min(client, peer):.1f}%;width:{abs(peer - client):.1f}%"
+    """`client` and `peer` are the places of their lanes, in percent from the left."""
+    start, end = (client, peer) if arrow.message.sent else (peer, client)
+    direction = "right" if end > start else "left"
+    place = f"margin-left:{min(start, end):.1f}%;width:{abs(end - start):.1f}%"
     badge = f'<span class="id">#{escape(arrow.id)}</span> ' if arrow.id else ""
     body = arrow.message.body
+    if not isinstance(body, str):
+        body = pretty(body)
     return (
         f'<details class="{arrow.kind} {direction}"><summary style="{place}">'
         # The route is hidden by the style. It is for screen readers, and for GitHub, which drops styles.
         f'<span class="route">{escape(_route(arrow))} </span><span class="label">{badge}'
         f"<b>{escape(arrow.title)}</b> {escape(_detail(arrow))}</span></summary>"
-        f"<pre>{escape(body if isinstance(body, str) else pretty(body), MAX_JSON)}</pre></details>"
+        f"<pre>{escape(body, MAX_JSON)}</pre></details>"
     )
 
 
 def _route(arrow: Arrow) -> str:
-    return f"client {'→' if arrow.message.sent else '←'} {one_line(arrow.message.peer, 30)}"
+    sign = "→" if arrow.message.sent else "←"
+    return f"client {sign} {one_line(arrow.message.peer, 30)}"
 
 
 def _detail(arrow: Arrow) -> str:
-    return f"{arrow.detail} [shortened]" if arrow.message.shortened else arrow.detail
+    if arrow.message.shortened:
+        return f"{arrow.detail} [shortened]"
+    return arrow.detail
 
 
 def _text(arrow: Arrow) -> str:
-    parts = [_route(arrow), f"#{arrow.id}" if arrow.id else "", arrow.title, _detail(arrow)]
+    number = f"#{arrow.id}" if arrow.id else ""
+    parts = [_route(arrow), number, arrow.title, _detail(arrow)]
     return "  ".join(part for part in parts if part)
-
-
-def arrows(messages: Iterable[Message]) -> list[Arrow]:
-    drawn: list[Arrow] = []
-    waiting: dict[tuple[str, bool, str], int] = {}  # each side numbers its own requests
-    for message in messages:
-        body = message.body
-        has_id = not message.is_model and isinstance(body, dict) and "id" in body
-        id = one_line(json.dumps(body["id"]), 12) if has_id else ""
-        kind, title, detail = _model_label(message) if message.is_model else _mcp_label(body)
-        if kind == "request" and has_id:
-            waiting[message.peer, message.sent, id] = len(drawn)
-        elif has_id and (asked := waiting.pop((message.peer, not message.sent, id), None)) is not None:
-            title = f"{title} of {drawn[asked].title}" if title == "result" else title
-        drawn.append(Arrow(message, kind, one_line(title, 50), one_line(detail, 80), id))
-    for index in waiting.values():
-        drawn[index] = replace(drawn[index], detail=f"{drawn[index].detail} (no reply)".strip())
-    return drawn
-
-
-def _mcp_label(body: Any) -> Label:
-    if not isinstance(body, dict):
-        return "error", "not a message", str(body)
-    if "method" in body:
-        return "request" if "id" in body else "notification", str(body["method"]), _params(body.get("params"))
-    if body.get("error") is not None:
-        return "error", f"error {_at(body, 'error', 'code')}", str(_at(body, "error", "message"))
-    result = body.get("result")
-    if _at(result, "resultType") == "input_required":
-        return "response", "input_required", "the server has a question"
-    if _at(result, "isError"):
-        return "error", "tool error", _result(result)
-    return "response", "result", _result(result)
-
-
-def _params(params: Any) -> str:
-    if name := _at(params, "name"):
-        answers = " + the answer" if _at(params, "inputResponses") else ""
-        return call_text(name, _at(params, "arguments")) + answers
-    if (progress := _at(params, "progress")) is not None:
-        return f"{progress} of {_at(params, 'total') or '?'}"
-    if (cancelled := _at(params, "requestId")) is not None:
-        return f"request #{cancelled}"
-    return str(_at(params, "uri") or _at(params, "protocolVersion") or _at(params, "message") or "")
-
-
-def _result(result: Any) -> str:
-    for listing in ("tools", "resources", "resourceTemplates", "prompts"):
-        if items := _each(result, listing):
-            return ", ".join(str(_at(item, "name")) for item in items)
-    if blocks := _each(result, "content") or _each(result, "contents"):
-        return " | ".join(str(_at(block, "text") or f"[{_at(block, 'type') or 'data'}]") for block in blocks)
-    versions = ", ".join(map(str, _each(result, "supportedVersions")))
-    prompt = _at(result, "messages", 0, "content", "text")
-    return str(_at(result, "protocolVersion") or _at(result, "action") or versions or prompt or "")
-
-
-def _model_label(message: Message) -> Label:
-    """Chat Completions and Responses use different names for the same things, so look for both."""
-    body = message.body
-    if message.sent:
-        history, tools = _each(body, "messages") or _each(body, "input"), _each(body, "tools")
-        return "request", "ask", f"{_count(history, 'message')}, {_count(tools, 'tool')}"
-    if not isinstance(body, dict) or body.get("error"):
-        return "error", "error", str(_at(body, "error", "message") or body)
-    reply, output = _at(body, "choices", 0, "message"), _each(body, "output")
-    calls = [_at(call, "function") for call in _each(reply, "tool_calls")]
-    calls += [item for item in output if _at(item, "type") == "function_call"]
-    if calls:
-        return (
-            "response",
-            "tool call",
-            ", ".join(call_text(_at(c, "name"), _at(c, "arguments")) for c in calls),
-        )
-    return "response", "answer", str(_at(reply, "content") or _at(output, -1, "content", 0, "text") or "")
-
-
-def call_text(name: Any, arguments: Any) -> str:
-    """A tool call on one line. A model's arguments are already JSON text, and may be broken."""
-    text = arguments if isinstance(arguments, str) else json.dumps(arguments or {}, ensure_ascii=False)
-    return f"{name} {text}"
-
-
-def _count(items: list[Any], noun: str) -> str:
-    return f"1 {noun}" if len(items) == 1 else f"{len(items)} {noun}s"
-
-
-def _at(value: Any, *path: str | int) -> Any:
-    """What is at `path`, or None: the other end may send any shape at all."""
-    try:
-        for step in path:
-            value = value[step]
-    except (LookupError, TypeError):
-        return None
-    return value
-
-
-def _each(value: Any, key: str) -> list[Any]:
-    items = _at(value, key)
-    return items if isinstance(items, list) else []

@@ -12,18 +12,20 @@ SIGNS = {"fail": "✗", "advice": "!", "pass": "✓", "skipped": "○"}
 
 def report_view(report: Report) -> View:
     stages = [_stage(stage, findings) for stage, findings in report.stages.items()]
-    failed = next((finding for finding in report.findings if finding.status == "fail"), None)
-    if not failed:
-        return stack(*stages, *(_rule(finding) for finding in report.findings if finding.is_unsettled))
-    return stack(*stages, line(f"Fix first: {failed.rule.title}", "title"), _evidence(failed, 300))
+    for finding in report.findings:
+        if finding.status == "fail":
+            return stack(*stages, line(f"Fix first: {finding.rule.title}", "title"), _evidence(finding, 300))
+    unsettled = [_rule(finding) for finding in report.findings if finding.is_unsettled]
+    return stack(*stages, *unsettled)
 
 
 def _stage(stage: str, findings: Sequence[Finding]) -> View:
     statuses: list[str] = [finding.status for finding in findings]
-    worst = next(status for status in TONES if status in statuses)
+    present = [status for status in TONES if status in statuses]
+    worst = present[0]
     if worst == "pass" and any(finding.is_unsettled for finding in findings):
         worst = "skipped"
-    tally = ", ".join(f"{statuses.count(status)} {status}" for status in TONES if status in statuses)
+    tally = ", ".join(f"{statuses.count(status)} {status}" for status in present)
     heading = f"{SIGNS[worst]} {stage}: {tally}"
     rules = "".join(_rule(finding).markup for finding in findings)
     return View(
@@ -37,7 +39,9 @@ def _rule(finding: Finding) -> View:
     title = f"{SIGNS[finding.status]} {finding.rule.title}"
     if finding.status in ("fail", "advice"):
         return stack(line(title, TONES[finding.status]), _evidence(finding, 1_000))
-    return line(title) if finding.status == "pass" else line(f"{title}: {finding.got}", "quiet")
+    if finding.status == "pass":
+        return line(title)
+    return line(f"{title}: {finding.got}", "quiet")
 
 
 def _evidence(finding: Finding, width: int) -> View:

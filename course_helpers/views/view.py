@@ -11,6 +11,8 @@ from course_helpers.text import printable, shorten
 
 MAX_TEXT = 10_000
 MAX_ROWS = 200
+MAX_TABLE_TEXT = 2_000
+JSON_WIDTH = 72
 CSS = " ".join(Path(__file__).with_name("view.css").read_text("utf-8").split())
 # Each live output carries the style, so it survives a reload or the clearing of any other output, in any
 # front end. Stored outputs leave it out (scripts/tidy.py), and an exported page holds it once.
@@ -30,6 +32,9 @@ class View:
         return self.text
 
 
+EMPTY = View("", "")
+
+
 def plain(value: object, limit: int = MAX_TEXT) -> str:
     return printable(shorten(str(value), limit))
 
@@ -42,13 +47,16 @@ def escape(value: object, limit: int = MAX_TEXT) -> str:
 def pretty(value: Any, indent: str = "") -> str:
     """JSON, with each part that fits on a line kept on one."""
     flat = json.dumps(value, ensure_ascii=False, default=str)
-    if len(indent) + len(flat) <= 72 or not isinstance(value, dict | list) or not value:
+    fits = len(indent) + len(flat) <= JSON_WIDTH
+    if fits or not isinstance(value, dict | list) or not value:
         return flat
+
     inner = indent + "  "
     if isinstance(value, list):
-        return "[\n" + ",\n".join(inner + pretty(item, inner) for item in value) + f"\n{indent}]"
-    pairs = (f"{inner}{pretty(str(key))}: {pretty(item, inner)}" for key, item in value.items())
-    return "{\n" + ",\n".join(pairs) + f"\n{indent}}}"
+        items = ",\n".join(inner + pretty(item, inner) for item in value)
+        return f"[\n{items}\n{indent}]"
+    pairs = ",\n".join(f"{inner}{pretty(str(key))}: {pretty(item, inner)}" for key, item in value.items())
+    return f"{{\n{pairs}\n{indent}}}"
 
 
 def code(text: str) -> View:
@@ -56,26 +64,43 @@ def code(text: str) -> View:
 
 
 def line(text: str, tone: str = "") -> View:
-    """A short paragraph. `tone` is quiet, good, warn or bad."""
+    """A short paragraph. `tone` is title, quiet, good, warn or bad."""
     return View(f'<div class="line {tone}">{escape(text)}</div>', plain(text))
 
 
 def stack(*views: View) -> View:
-    return View("".join(view.markup for view in views), "\n".join(view.text for view in views))
+    markup = "".join(view.markup for view in views)
+    text = "\n".join(view.text for view in views if view != EMPTY)
+    return View(markup, text)
+
+
+def row(*views: View) -> View:
+    return View(f'<div class="row">{stack(*views).markup}</div>', "")
 
 
 def columns(*views: View) -> View:
     markup = "".join(f"<div>{view.markup}</div>" for view in views)
-    return View(f'<div class="columns">{markup}</div>', "\n\n".join(view.text for view in views))
+    text = "\n\n".join(view.text for view in views)
+    return View(f'<div class="columns">{markup}</div>', text)
 
 
 def table(heads: Sequence[str], rows: Sequence[Sequence[object]], tones: Sequence[str] = ()) -> View:
-    """Rows of plain text, under headings if there are any. `tones` colours each row's first cell."""
-    shown = [[plain(cell, 2_000) for cell in row] for row in rows[:MAX_ROWS]]
-    head = "<tr>" + "".join(f"<th>{head}</th>" for head in heads) + "</tr>" if heads else ""
-    cells = ["".join(f"<td>{escape(cell)}</td>" for cell in row) for row in shown]
-    body = "".join(f'<tr class="{tones[n] if tones else ""}">{row}</tr>' for n, row in enumerate(cells))
-    view = View(f"<table>{head}{body}</table>", "\n".join(" | ".join(row).rstrip(" |") for row in shown))
+    """Rows of plain text, under headings if there are any. `tones` colours each row's first entry."""
+    if not rows:
+        return line("(none)", "quiet")
+
+    markup = ""
+    if heads:
+        markup = "<tr>" + "".join(f"<th>{head}</th>" for head in heads) + "</tr>"
+    lines = []
+    for number, values in enumerate(rows[:MAX_ROWS]):
+        texts = [plain(value, MAX_TABLE_TEXT) for value in values]
+        entries = "".join(f"<td>{escape(text)}</td>" for text in texts)
+        tone = tones[number] if tones else ""
+        markup += f'<tr class="{tone}">{entries}</tr>'
+        lines.append(" | ".join(texts).rstrip(" |"))
+    view = View(f"<table>{markup}</table>", "\n".join(lines))
+
     if len(rows) > MAX_ROWS:
-        return stack(view, line(f"Shortened: {len(rows) - MAX_ROWS:,} more rows.", "quiet"))
-    return view if rows else line("(none)", "quiet")
+        return stack(view, line(f"Shortened: {len(rows) - MAX_ROWS:,} more rows are not shown.", "quiet"))
+    return view

@@ -18,7 +18,12 @@ def environment() -> dict[str, str]:
         "JUPYTER_PATH": str(CONFIG),  # its `python3` kernel hides one that points at another Python
         "PATH": sysconfig.get_path("scripts"),  # for `mcp-course` and `python` in a cell or a terminal
     }
-    return {name: os.pathsep.join(filter(None, [ours, os.environ.get(name)])) for name, ours in first.items()}
+    variables = {}
+    for name, ours in first.items():
+        variables[name] = ours
+        if os.environ.get(name):
+            variables[name] += os.pathsep + os.environ[name]
+    return variables
 
 
 def split_options(arguments: Sequence[str]) -> tuple[list[str], list[str]]:
@@ -29,8 +34,12 @@ def split_options(arguments: Sequence[str]) -> tuple[list[str], list[str]]:
     options: list[str] = []
     needs_value = False
     for word in arguments:
-        (options if needs_value or word.startswith("-") else ours).append(word)
-        needs_value = word.startswith("-") and "=" not in word and word.lstrip("-") not in LabApp.flags
+        is_option = word.startswith("-")
+        if is_option or needs_value:
+            options.append(word)
+        else:
+            ours.append(word)
+        needs_value = is_option and "=" not in word and word.lstrip("-") not in LabApp.flags
     return ours, options
 
 
@@ -52,6 +61,9 @@ def open_slides(workspace: Path, notebook: str, options: Sequence[str]) -> None:
 def _launch(workspace: Path, notebook: str, options: Sequence[str], settings: Path) -> None:
     from jupyterlab.labapp import LabApp
 
+    from course_helpers.workspace.kernels import kernel_config
+    from course_helpers.workspace.lab_kernels import server_options
+
     os.environ.update(environment(), JUPYTER_CONFIG_DIR=str(settings))
     os.chdir(workspace)
     ours = {
@@ -60,8 +72,11 @@ def _launch(workspace: Path, notebook: str, options: Sequence[str], settings: Pa
         "user_settings_dir": settings / "lab" / "user-settings",
         "workspaces_dir": settings / "lab" / "workspaces",
     }
-    arguments = [*(f"--LabApp.{name}={value}" for name, value in ours.items()), *options]
+    arguments = [f"--LabApp.{name}={value}" for name, value in ours.items()]
     if os.name == "posix":  # by default a terminal may be a login shell, which resets PATH
         shell = {"shell_command": [os.environ.get("SHELL") or shutil.which("bash") or "sh"]}
-        arguments.insert(0, f"--ServerApp.terminado_settings={shell}")
-    LabApp.launch_instance(arguments)  # type: ignore[no-untyped-call]
+        arguments.append(f"--ServerApp.terminado_settings={shell}")
+    with kernel_config() as config:
+        if not any(option.startswith("--KernelManager.") for option in options):  # the user's choice wins
+            arguments += server_options(config)
+        LabApp.launch_instance([*arguments, *options])  # type: ignore[no-untyped-call]

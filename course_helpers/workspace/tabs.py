@@ -2,7 +2,9 @@
 
 import json
 from contextlib import suppress
+from datetime import datetime
 from pathlib import Path
+from typing import Any
 
 
 def open_tabs(folder: Path) -> set[Path]:
@@ -29,10 +31,26 @@ def _tabs_of_server(file: Path, folder: Path) -> set[Path]:
         return set()
 
     headers = {"Authorization": f"token {server['token']}"}
-    response = httpx2.get(f"{server['url']}lab/api/workspaces", headers=headers, timeout=20, trust_env=False)
-    tabs = set()
-    for layout in response.json()["workspaces"]["values"]:
-        for key in layout["data"]:  # such as "editor:servers/calculator.py"
-            _, _, name = key.partition(":")
-            tabs.add((root / name).resolve())
-    return tabs
+    with httpx2.Client(base_url=server["url"], headers=headers, timeout=20, trust_env=False) as api:
+        sessions = api.get("api/sessions").json()
+        layouts = api.get("lab/api/workspaces").json()["workspaces"]["values"]
+    names = open_names(sessions, layouts, started=file.stat().st_mtime)
+    return {(root / name).resolve() for name in names}
+
+
+def open_names(sessions: list[Any], layouts: list[Any], started: float) -> set[str]:
+    """A notebook is open if a page is connected to its kernel. Other files are known only from layouts.
+
+    JupyterLab saves a layout for each browser tab, and keeps that layout for ever after the tab is closed.
+    So a layout does not count if it is older than the server, or if it lists a notebook that is not open.
+    """
+    connected = {session["path"] for session in sessions if session["kernel"]["connections"]}
+    abandoned = {session["path"] for session in sessions} - connected
+
+    names = set(connected)
+    for layout in layouts:
+        listed = {key.partition(":")[2] for key in layout["data"]}  # such as "editor:servers/calculator.py"
+        saved = datetime.fromisoformat(layout["metadata"]["last_modified"]).timestamp()
+        if saved >= started and not listed & abandoned:
+            names |= listed
+    return names

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.test_widgets import button, open_cells, run, screenshot
+from tests.browser.driving import button, open_cells, run, screenshot
 
 pytestmark = pytest.mark.browser
 

@@ -2,7 +2,7 @@ import sys
 
 import pytest
 
-from tests.test_stdio import eventually
+from tests.support import eventually
 
 pytestmark = pytest.mark.browser
 

@@ -2,52 +2,14 @@
 
 from pathlib import Path
 
-import nbformat
 import pytest
-from nbformat.v4 import new_code_cell, new_notebook
 from playwright.sync_api import expect
 
-from course_helpers.files.course import COURSE
-from scripts.runner import read_lesson
-from tests.test_stdio import eventually
+from tests.browser.driving import button, open_cells, retype, run, screenshot
 
 pytestmark = pytest.mark.browser
 
 TROUBLED = Path(__file__).parents[1] / "troubled_server.py"
-expect.set_options(timeout=60_000)
-HAS_CURSOR = "editor => editor === document.activeElement"
-
-
-def open_cells(lab, *sources):
-    metadata = read_lesson("notebooks/00_start_here.ipynb").metadata
-    notebook = new_notebook(cells=[new_code_cell(source) for source in sources], metadata=metadata)
-    nbformat.write(notebook, lab.workspace / "notebooks" / "test.ipynb")
-    lab.page.evaluate("jupyterapp.shell.currentWidget.dispose()")
-    lab.open("notebooks/test.ipynb")
-
-
-def run(lab, index):
-    """Put the cursor in a cell and press Ctrl+Enter. Gives its output."""
-    cell = lab.page.locator(f".jp-Cell[data-windowed-list-index='{index}']")
-    editor = cell.locator(".cm-content")
-    # Just after a scroll, Chromium may give a click to a frame that was there before.
-    eventually(lambda: editor.locator(".cm-line").first.click() or editor.evaluate(HAS_CURSOR))
-    lab.page.keyboard.press("Control+Enter")
-    return cell.locator(".jp-OutputArea")
-
-
-def button(area, name):
-    return area.get_by_role("button", name=name, exact=True)
-
-
-def retype(field, text):
-    field.click()
-    field.page.keyboard.press("ControlOrMeta+a")
-    field.page.keyboard.type(text)
-
-
-def screenshot(lab, name):
-    lab.page.screenshot(path=COURSE / "build" / "screenshots" / f"{name}.png")
 
 
 def cut_off(area, selector):
@@ -132,15 +94,15 @@ def test_the_inspector_keeps_hostile_text_inert_and_each_result_with_its_call(la
     run(lab, 0)
     expect(lab.page.locator(".jp-InputPrompt").first).to_have_text("[4]:")
     button(box, "Send").click()
-    expect(box).to_contain_text("Run the cell with connect(), then this one with inspector()")
+    expect(box).to_contain_text("so that inspector() gets the new client")
     retype(chat.locator("input"), "pid\n")
-    expect(chat).to_contain_text("then this one with chat()")
+    expect(chat).to_contain_text("so that chat() gets the new client")
     expect(chat.locator("input")).to_have_value("pid")  # to be sent again, or typed over
     lab.page.keyboard.type("picture")
     expect(chat.locator("input")).to_have_value("picture")
     lab.page.evaluate("async () => { await jupyterapp.shell.currentWidget.sessionContext.restartKernel() }")
     lab.page.keyboard.press("Enter")
-    expect(chat.locator(".mcp.sent")).to_be_visible()  # "Waiting for the kernel. If it was restarted…"
+    expect(chat.locator(".mcp.sent")).to_be_visible()  # the style then says what to run
 
 
 def test_a_question_is_answered_or_else_cancelled_and_never_blocks_the_kernel(lab):
@@ -185,6 +147,6 @@ def test_a_question_is_answered_or_else_cancelled_and_never_blocks_the_kernel(la
 
     seen = run(lab, 3)
     expect(seen).to_contain_text("105 candles")
-    outcomes = ["closed the form", "105 candles", "user declined", "closed the form", "said no"]
+    outcomes = ["closed the form", "105 candles", "nobody answered", "closed the form", "said no"]
     for outcome, shown in zip(outcomes, seen.inner_text().strip().splitlines()[-5:], strict=True):
         assert outcome in shown

@@ -6,8 +6,8 @@ import pytest
 
 from course_helpers.stdio import connect, disconnect
 from course_helpers.views.display import view_of
-from course_helpers.views.forms import arguments, fields, form_view
-from course_helpers.views.playground import inspector, offers_of
+from course_helpers.views.form import arguments, fields, form_view
+from course_helpers.views.inspector import inspector, primitives_of
 from tests.interop.test_ask import node
 
 pytestmark = [pytest.mark.interop, pytest.mark.anyio]
@@ -38,7 +38,7 @@ async def test_every_form_builds_and_these_work(server, tmp_path, capsys):
     client = await connect(command, env={"MEMORY_FILE_PATH": str(tmp_path / "memory.jsonl")})
     await inspector(client)
     assert TRIES[server][0][0] in capsys.readouterr().out
-    offers = {offer.name: offer for offer in await offers_of(client)}
+    offers = {offer.name: offer for offer in await primitives_of(client)}
     for offer in offers.values():
         form = form_view(fields(offer.schema))
         assert form.markup.count("<label") == len(offer.schema.get("properties", {}))

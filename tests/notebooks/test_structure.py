@@ -7,7 +7,7 @@ import pytest
 
 from course_helpers.exercises.catalog import LESSONS, exercises_of
 from course_helpers.files.course import COURSE, SERVERS
-from course_helpers.views.display import symbols
+from course_helpers.views.source import symbols
 from tests.notebooks.answers import PASSED, answers_to
 
 NOTEBOOKS = COURSE / "notebooks"

@@ -17,13 +17,15 @@ from course_helpers import Call, ask, open_app, record, scripted_model
 from course_helpers.errors import CourseError
 from course_helpers.files.course import SERVERS
 from course_helpers.llm.toolbox import is_visible_to
-from course_helpers.views import apps
+from course_helpers.running.crashes import report_crashes_in_this_process
+from course_helpers.views import apps, sandbox
 from course_helpers.views.diagram import diagram
 from scripts.runner import read_lesson
 
 pytestmark = pytest.mark.anyio
 
 URI = "ui://test/page"
+NEVER_ENDS, CRASHES = 1000, 1001
 UI = {
     "own": {"resourceUri": URI},
     "app_only": {"resourceUri": URI, "visibility": ["app"]},
@@ -37,6 +39,7 @@ UI = {
 def twins(monkeypatch):
     twins = []
     monkeypatch.setattr(apps.App, "present", lambda app, static: twins.append(static))
+    monkeypatch.setattr(apps.App, "stand_in", lambda app, view: twins.append(view))
     return twins
 
 
@@ -44,8 +47,12 @@ def twins(monkeypatch):
 async def client_of(page="<p>Hi</p>", mime_type=APP_MIME_TYPE, **options):
     mcp, ran = MCPServer("test", log_level=None), []
 
-    def tool(n: int = 0) -> str:
+    async def tool(n: int = 0) -> str:
         ran.append(n)
+        if n == NEVER_ENDS:
+            await asyncio.Event().wait()
+        if n == CRASHES:
+            return mistyped  # noqa: F821
         return f"<b>{n}</b>"
 
     for name, ui in UI.items():
@@ -76,7 +83,7 @@ async def test_an_app_gets_its_call_once_it_is_ready_and_the_twin_holds_the_text
     assert welcome["result"]["hostCapabilities"] == {"serverTools": {}}
     assert given["params"] == {"arguments": {"n": 7}}
     assert result["params"]["structuredContent"] == {"result": "<b>7</b>"}
-    assert "&lt;b&gt;7" in twins[0].markup and "iframe" not in twins[0].markup
+    assert "&lt;b&gt;7" in twins[1].markup and "iframe" not in twins[0].markup
     assert f"<b>{URI}</b> <b>client</b>" in diagram(wire).markup
 
 
@@ -116,6 +123,68 @@ async def test_a_closed_client_is_an_error_for_the_app():
     async with client_of() as (client, _):
         app = await open_app(client, "own")
     assert "error" in (await app.hear(calling("own")))[0]
+    assert "connect()" in app.parts["failure"]
+
+
+async def test_a_crash_is_shown_under_the_app_and_is_not_sent_to_it(twins):
+    report_crashes_in_this_process()
+    async with client_of() as (client, _):
+        app = await open_app(client, "own", {"n": CRASHES})
+        assert "return mistyped" in twins[1].text
+        await app.hear(calling("own"))
+        assert app.parts["failure"] == ""
+        [reply] = await app.hear(calling("own", CRASHES))
+    assert reply["result"]["isError"] and "mistyped" not in str(reply)
+    assert "NameError" in app.parts["failure"] and "return mistyped" in app.parts["failure"]
+
+
+@pytest.fixture
+def page(monkeypatch):
+    """A page that makes the handshake, and answers each request. Gives all that the host sent to it."""
+    got = []
+
+    def from_page(app, message):
+        app._receive({"event": "app", "copy": 1, "message": message})
+
+    def send(app, sent):
+        message = sent.get("message", {})
+        if "method" in message:
+            got.append(message)
+            if "id" in message:
+                from_page(app, {"id": message["id"], "result": {}})
+
+    def present(app, static):
+        from_page(app, {"method": "ui/notifications/initialized"})
+
+    monkeypatch.setattr(apps.App, "send", send)
+    monkeypatch.setattr(apps.App, "present", present)
+    return got
+
+
+async def test_the_host_pings_and_says_goodbye_before_it_removes_an_app(page):
+    async with client_of() as (client, _):
+        app = await open_app(client, "own")
+        assert await app.ping() and await app.teardown()
+        assert "iframe" not in app.parts["frame"]
+        assert not await app.ping()
+    methods = [message["method"].removeprefix("ui/notifications/") for message in page]
+    assert methods == ["tool-input", "tool-result", "ping", "ui/resource-teardown"]
+
+
+async def test_an_app_is_told_when_its_call_is_cancelled(page):
+    async with client_of() as (client, ran):
+        opening = asyncio.create_task(open_app(client, "own", {"n": NEVER_ENDS}))
+        while not (ran and page):
+            await asyncio.sleep(0.005)
+        opening.cancel()
+        await asyncio.wait([opening])
+    methods = [message["method"] for message in page]
+    assert methods == ["ui/notifications/tool-input", "ui/notifications/tool-cancelled"]
+
+
+@pytest.mark.parametrize("odd", [None, "text", {"line": -5}, {"line": 10**9, "message": ["<b>"]}])
+def test_a_script_error_of_any_shape_stays_text(odd):
+    assert "<b>" not in sandbox.script_error_view(odd, "<b>").markup
 
 
 JSON = st.recursive(
@@ -153,7 +222,7 @@ async def test_a_page_stays_inside_both_frames(encode):
 async def test_what_is_no_app_is_refused_before_the_tool_runs():
     async with client_of(mime_type="text/html") as (client, ran):
         for name in ("ordinary", "unknown", "web"):
-            with pytest.raises(CourseError, match="The tools with one are: own, app_only"):
+            with pytest.raises(CourseError, match="Tools with an app: own, app_only"):
                 await open_app(client, name)
         with pytest.raises(CourseError, match="MIME type"):
             await open_app(client, "own")

@@ -1,73 +1,119 @@
 """The kernel's half of the widgets, with the test playing the page."""
 
 import asyncio
+import enum
+import html
 import re
 from types import SimpleNamespace
 
 import pytest
+from mcp import Client
+from mcp.server import MCPServer
 from mcp.types import ElicitRequestFormParams, ElicitResult
 
 from course_helpers import chat, connect, disconnect, inspector, serve
-from course_helpers.files.course import SERVERS
-from course_helpers.llm import approval, loop
-from course_helpers.views import forms, kernel, panel
+from course_helpers.llm import loop
+from course_helpers.running.crashes import report_crashes_in_this_process
+from course_helpers.views import panel, questions, typed_answers
+from course_helpers.views.kernel import runs
 from course_helpers.views.panel import Panel
+from servers import kitchen
 
 pytestmark = pytest.mark.anyio
 
 SERVER = SimpleNamespace(session=SimpleNamespace(server_info=None))
 QUESTION = ElicitRequestFormParams(message="Sure?", requested_schema={"type": "object", "properties": {}})
+CAKE = ElicitRequestFormParams(message="Which?", requested_schema=kitchen.Cake.model_json_schema())
+SHOWN, CLEARED = {"event": "pong", "cleared": False}, {"event": "pong", "cleared": True}
 
 
 @pytest.fixture
 def page(monkeypatch):
-    """Holds the displayed `panels`, and answers each ping with `shown`, or not at all if that is None."""
-    page = SimpleNamespace(panels=[], shown=True, sent=[])
+    """Holds the displayed `panels`, and answers each ping with its `pongs`: one for each browser tab."""
+    page = SimpleNamespace(panels=[], pongs=[SHOWN], sent=[])
 
-    def present(box, static):
+    def present(box, *views):
         page.panels.append(box)
-        return SimpleNamespace(update=lambda view: None)
+        return SimpleNamespace(replace_with=lambda view: None)
 
     def send(box, message):
         page.sent.append(message)
-        if message["event"] == "ping" and page.shown is not None:
-            box._receive({"event": "pong", "shown": page.shown})
+        if message["event"] == "ping":
+            for pong in page.pongs:
+                box._receive(pong)
 
     monkeypatch.setattr(Panel, "present", present)
     monkeypatch.setattr(Panel, "send", send)
+    monkeypatch.setattr(Panel, "page_draws_widgets", True)
     monkeypatch.setattr(panel, "PING_SECONDS", 0.001)
-    monkeypatch.setattr(kernel.Cell, "is_watched", True)
-    monkeypatch.setattr(kernel, "_cells", [kernel.Cell()])
+    monkeypatch.setattr(runs._history, "latest", runs.CellRun(is_watched=True))
     return page
 
 
 async def showing(page, pattern):
     async with asyncio.timeout(60):
-        while not (page.panels and (found := re.search(pattern, "".join(page.panels[-1].parts.values())))):
+        while True:
+            parts = page.panels[-1].parts.values() if page.panels else []
+            found = re.search(pattern, html.unescape("".join(parts)), re.DOTALL)
+            if found:
+                return found
             await asyncio.sleep(0.005)
-    return found
 
 
 async def press(page, label, *typed):
     number = (await showing(page, rf'value="(\d+)"[^>]*>{label}<'))[1]
-    page.panels[-1]._receive(message := {"event": "press", "button": number, "typed": list(typed)})
+    message = {"event": "press", "button": number, "typed": list(typed)}
+    page.panels[-1]._receive(message)
     return message
 
 
-@pytest.mark.parametrize("shown", [False, None], ids=["output cleared", "tab closed"])
-async def test_a_lost_question_is_cancelled_and_so_is_the_next_of_that_run(page, shown):
-    page.shown = shown
-    answer = await forms.form_callback(ElicitResult(action="accept"))(SERVER, QUESTION)
+async def send(page, picked, *typed):
+    await press(page, "Send", (await showing(page, rf'value="(\d+)">{picked}'))[1], *typed)
+
+
+@pytest.mark.parametrize("pongs", [[CLEARED], [SHOWN, CLEARED], []], ids=["cleared", "in one tab", "closed"])
+async def test_nobody_answers_a_lost_question_nor_the_next_of_that_run(page, pongs):
+    page.pongs = pongs
+    assert await questions.approve("pay", {}, why="Pay?") is None
+    answer = await questions.form_callback(ElicitResult(action="accept"))(SERVER, QUESTION)
     assert answer.action == "cancel"
-    assert await forms.approve("pay", {}) is False
     assert len(page.panels) == 1
+
+
+@pytest.mark.parametrize("cause", ["no anywidget", "old kernel"])
+async def test_where_buttons_cannot_work_the_answer_is_typed(page, monkeypatch, capsys, cause):
+    page.pongs = []
+    monkeypatch.setattr(Panel, "page_draws_widgets", None)
+    monkeypatch.setattr(questions, "KERNEL_HEARS_CLICKS", cause != "old kernel")
+    too_many = ["accept", "lemon", "200"]
+    typed = ["", "y", " ALLOW ", *too_many, "Accept", "pear", "", "Carrot", "x", "", "decline"]
+    monkeypatch.setattr("builtins.input", lambda prompt: typed.pop(0))
+
+    assert await questions.approve("pay", {}, why="Pay?") is True
+    form = questions.form_callback(None)
+    assert (await form(SERVER, CAKE)).content == {"flavour": "carrot", "candles": 0}
+    assert (await form(SERVER, CAKE)).action == "decline"
+    assert typed == []
+    assert "maximum of 120" in capsys.readouterr().out
+    assert len(page.panels) == (cause == "no anywidget")  # only the first question waits for the page
+
+
+async def test_a_typed_question_does_not_wait_for_ever(page, monkeypatch):
+    def nobody_types(prompt):
+        while True:
+            typed_answers.time.sleep(0.01)
+
+    monkeypatch.setattr(questions, "KERNEL_HEARS_CLICKS", False)
+    monkeypatch.setattr(typed_answers, "PATIENCE_SECONDS", 0)
+    monkeypatch.setattr("builtins.input", nobody_types)
+    assert await questions.approve("pay", {}, why="Pay?") is None
 
 
 async def test_a_question_on_the_page_waits_and_a_press_answers_only_its_own(page):
     box = Panel("question", "problem")
     page.panels.append(box)
-    first = asyncio.create_task(forms.approve("pay", {"amount": 1}, box=box))
-    second = asyncio.create_task(forms.approve("pay", {"amount": 1000}, box=box))
+    first = asyncio.create_task(questions.approve("pay", {"amount": 1}, why="Pay?", box=box))
+    second = asyncio.create_task(questions.approve("pay", {"amount": 1000}, why="Pay?", box=box))
     while len(page.sent) < 2 * panel.PATIENCE_SILENT:
         assert not first.done()
         await asyncio.sleep(0.005)
@@ -80,52 +126,94 @@ async def test_a_question_on_the_page_waits_and_a_press_answers_only_its_own(pag
 
 
 async def test_a_servers_question_appears_in_the_box_that_called_and_stop_drops_the_queue(page):
-    kernel.current_cell().is_running = False
-    kitchen = await connect(SERVERS / "kitchen.py", elicitation_callback=forms.form_callback(None))
-    await inspector(kitchen)
-    await press(page, "Send", (await showing(page, r'value="(\d+)">tool: order_cake'))[1], "Ada")
-    await press(page, "Accept", '"lemon"', "3")
-    await showing(page, "lemon cake, 3 candles")
-    assert len(page.panels) == 1
+    runs.current_run().is_running = False
+    async with Client(kitchen.mcp, elicitation_callback=questions.form_callback(None)) as client:
+        await inspector(client)
+        await send(page, "tool: order_cake", "Ada")
+        await press(page, "Accept", '"lemon"', "3")
+        await showing(page, "lemon cake, 3 candles")
+        assert len(page.panels) == 1
 
-    chat(kitchen)
-    await press(page, "Ask", "Bake 100 trays")
-    await press(page, "Allow")
-    await showing(page, "Waiting for the tool")
-    await press(page, "Ask", "Bake 2 trays")
-    await showing(page, "Next: Bake 2 trays")
-    await press(page, "Stop")
-    await showing(page, "Stopped.*Not sent: Bake 2 trays")
+        chat(client)
+        await press(page, "Ask", "Bake 100 trays")
+        await press(page, "Allow")
+        await showing(page, "Waiting for the tool")
+        await press(page, "Ask", "Bake 2 trays")
+        await showing(page, "Next: Bake 2 trays")
+        await press(page, "Stop")
+        await showing(page, "Stopped.*Not sent: Bake 2 trays")
     assert {"event": "retype", "text": "Bake 100 trays"} in page.sent
     assert "Waiting" not in str(page.panels[-1].parts) and not page.panels[-1].busy
-    await disconnect(kitchen)
 
 
-async def test_an_inspector_names_the_cells_to_run_after_serve_ran_again(page):
-    from servers.calculator import mcp
+class Colour(enum.Enum):
+    RED = "red"
+    BLUE = "blue"
 
-    client = await connect((await serve("again", mcp.streamable_http_app())).url)
+
+def server_with_typos():
+    mcp = MCPServer("typos", log_level="WARNING")
+
+    @mcp.tool(annotations={"readOnlyHint": True})
+    def add(a: float, b: float) -> float:
+        """Add two numbers."""
+        return a + bb  # noqa: F821
+
+    @mcp.tool()
+    def paint(colour: Colour, edge: Colour | None = None) -> str:
+        return f"painted {colour.name}"
+
+    @mcp.prompt()
+    def quiz(topic: str) -> str:
+        return f"Quiz me on {topik}"  # noqa: F821
+
+    @mcp.resource("notes://{name}")
+    def note(name: str) -> str:
+        return nmae  # noqa: F821
+
+    return mcp
+
+
+async def test_the_inspector_shows_choices_and_the_exception_and_line_of_a_mistake(page):
+    report_crashes_in_this_process()
+    async with Client(server_with_typos()) as client:
+        await inspector(client)
+        assert page.panels[-1].parts["controls"].count(">blue") == 2
+        await send(page, "tool: paint", '"blue"', "")
+        await showing(page, "painted BLUE")
+
+        await send(page, "tool: add", "1", "2")
+        await showing(page, r"NameError: name 'bb'.*line \d+: return a \+ bb")
+        await send(page, "prompt: quiz", "tables")
+        await showing(page, r"NameError: name 'topik'.*line \d+: return f")
+        await send(page, "resource: notes", "a")
+        await showing(page, r"NameError: name 'nmae'.*line \d+: return nmae")
+
+
+async def test_a_box_names_the_cells_to_run_when_its_server_or_its_client_has_gone(page):
+    server = await serve("gone", server_with_typos().streamable_http_app())
+    client = await connect(server.url)
     await inspector(client)
-    newer = await serve("again", mcp.streamable_http_app())
-    await press(page, "Send", "0", "3", "2")
-    await showing(page, r"If serve\(\) ran again.*connect\(\), then this one with inspector\(\)")
+    await server.stop()
+    await send(page, "tool: paint", '"red"', "")
+    await showing(page, r"When the server runs, run the cell with connect\(\).*inspector\(\)")
     await disconnect(client)
-    await newer.stop()
+    await send(page, "tool: paint", '"red"', "")
+    await showing(page, r"has been closed.*connect\(\).*inspector\(\)")
 
 
 async def test_the_chat_box_passes_its_options_on_shows_the_wait_and_gives_the_true_reason(page, monkeypatch):
     given = {}
 
-    async def ask(text, *, approve, on_step, **options):
+    async def ask(text, *, ask_user, on_step, **options):
         given.update(options)
         on_step(loop.Step("waiting", "Waiting for a slow model…"))
-        approval.reason.set(approval.UNTRUSTED)
-        on_step(loop.Step("answer", f"Allowed: {await approve('look', {})}"))
+        on_step(loop.Step("answer", f"Allowed: {await ask_user('look', {}, why='It is remote')}"))
 
     monkeypatch.setattr(loop, "ask", ask)
     chat(model="mine", trust=True)
     await press(page, "Ask", "Look")
-    await showing(page, f"Waiting for a slow model….*{approval.UNTRUSTED}")
+    await showing(page, "Waiting for a slow model….*It is remote")
     await press(page, "Allow")
     await showing(page, "Allowed: True")
     assert given == {"model": "mine", "trust": True, "history": []}

@@ -11,7 +11,7 @@ from mcp import types
 from course_helpers.errors import CourseError
 from course_helpers.views.diagram import arrows
 from course_helpers.views.display import view_of
-from course_helpers.views.forms import arguments, fields
+from course_helpers.views.form import arguments, fields
 from course_helpers.views.view import pretty
 from course_helpers.wire import note, record
 
