@@ -95,14 +95,16 @@ def explain(response: Response) -> Exception:
 
 async def call_api(ctx: ApiContext, method: str, path: str, **options: Any) -> Response:
     http = ctx.request_context.lifespan_context
+    if method == "GET":
+        advice = "Try once more, then tell the user."
+    else:
+        advice = "The change may have been made. Check before you repeat it."
     try:
         response = await http.request(method, path, **options)
     except TransportError as error:  # a timeout, or a failed connection
-        if method == "GET":
-            advice = "Try once more, then tell the user."
-        else:
-            advice = "The change may have been made. Check before you repeat it."
         raise ApiError(f"The help desk did not answer. {advice}") from error
+    if response.is_server_error:  # a status code from 500 to 599
+        raise ApiError(f"The help desk failed (HTTP {response.status_code}). {advice}")
     if not response.is_success:
         raise explain(response)
     return response
@@ -163,9 +165,11 @@ async def export(ctx: ApiContext, status: str) -> str:
     """Every ticket that has this status, as one JSON object on each line."""
     if status not in get_args(Status):
         raise ResourceNotFoundError(f"The statuses are: {', '.join(get_args(Status))}.")
-    lines, query = [], {"status": status, "limit": 100}
+    lines = []
+    query = {"status": status, "limit": 100}
     for _ in range(MAX_EXPORT_PAGES):
-        page = Page(**(await call_api(ctx, "GET", "/tickets", params=query)).json())
+        response = await call_api(ctx, "GET", "/tickets", params=query)
+        page = Page(**response.json())
         lines += [ticket.model_dump_json() for ticket in page.tickets]
         if page.next_cursor is None:
             return "\n".join(lines)
@@ -174,8 +178,10 @@ async def export(ctx: ApiContext, status: str) -> str:
 
 
 async def complete(ref: Any, argument: CompletionArgument, context: Any) -> Completion:
-    choices = get_args(Status) if argument.name == "status" else ()
-    return Completion(values=[name for name in choices if name.startswith(argument.value)])
+    if argument.name != "status":
+        return Completion(values=[])
+    matches = [status for status in get_args(Status) if status.startswith(argument.value)]
+    return Completion(values=matches)
 
 
 def build(**options: Any) -> MCPServer:
@@ -195,7 +201,7 @@ def build(**options: Any) -> MCPServer:
 
 def main() -> None:
     try:
-        read_settings()  # now, or the message is buried in the lifespan's traceback
+        read_settings()  # check now: in the lifespan, a long traceback would hide the message
     except (ValueError, InvalidURL) as error:
         sys.exit(str(error))
     build().run()

@@ -13,8 +13,9 @@ Changes last until it stops.
     GET    /tickets/ID/screenshot                   a PNG
     GET    /people/LOGIN
 
-Every request needs `Authorization: Bearer KEY`. With `On-Behalf-Of: LOGIN`, it sees only what is that
-person's. Two ids are for rehearsing failures: ticket 429 is always rate-limited, and 408 never answers.
+Every request needs the header `Authorization: Bearer KEY`. A request with the header `On-Behalf-Of: LOGIN`
+sees only that person's data. Two ids let you practise failures: a request for ticket 429 is always
+rate-limited, and a request for ticket 408 never gets an answer.
 """
 
 import itertools
@@ -41,19 +42,15 @@ Record = dict[str, Any]
 Status = Literal["open", "in_progress", "closed"]
 
 PEOPLE = {
-    login: {"login": login, "name": name, "team": team, "phone": f"555-010{n}", "door_code": f"{n}7{n}3"}
-    for n, (login, name, team) in enumerate(
-        [
-            ("ada", "Ada", "Research"),
-            ("ben", "Ben", "Sales"),
-            ("chloe", "Chloé", "Finance"),
-            ("dev", "Dev", "Design"),
-            ("emi", "Emi", "Legal"),
-            ("farid", "Farid", "Shipping"),
-            ("support", "Help desk", "IT"),
-        ]
-    )
+    "ada": {"name": "Ada", "team": "Research", "phone": "555-0100", "door_code": "0703"},
+    "ben": {"name": "Ben", "team": "Sales", "phone": "555-0101", "door_code": "1713"},
+    "chloe": {"name": "Chloé", "team": "Finance", "phone": "555-0102", "door_code": "2723"},
+    "dev": {"name": "Dev", "team": "Design", "phone": "555-0103", "door_code": "3733"},
+    "emi": {"name": "Emi", "team": "Legal", "phone": "555-0104", "door_code": "4743"},
+    "farid": {"name": "Farid", "team": "Shipping", "phone": "555-0105", "door_code": "5753"},
+    "support": {"name": "Help desk", "team": "IT", "phone": "555-0106", "door_code": "6763"},
 }
+STATUS_CYCLE = ["open", "closed", "in_progress", "closed", "open", "closed", "closed"]
 THINGS = ["Printer", "Laptop", "VPN", "Email", "Calendar", "Wi-Fi", "Payroll app", "Scanner", "Wiki", "Phone"]
 FAULTS = ["shows an error", "is very slow", "keeps disconnecting", "will not start", "rejects my password"]
 PLACES = ["in the office", "at home", "since the update", "every morning", "on the road", "since Monday"]
@@ -69,26 +66,35 @@ SCREEN = [
 
 
 def png(rows: list[str]) -> bytes:
-    """White on red. At one bit to a pixel, each character becomes a square that is one byte wide."""
-    lines = [b"\0" + bytes(255 if mark == "#" else 0 for mark in row) for row in rows for _ in range(8)]
+    """A white picture on red, in which each character of `rows` becomes a square of 8 by 8 pixels."""
+    lines = []
+    for row in rows:
+        pixels = bytes(255 if mark == "#" else 0 for mark in row)  # one byte holds 8 pixels
+        lines += [b"\0" + pixels] * 8
     chunks = [
         b"IHDR" + struct.pack(">IIBBBBB", len(rows[0]) * 8, len(lines), 1, 3, 0, 0, 0),
         b"PLTE" + bytes.fromhex("b3261e ffffff"),
         b"IDAT" + zlib.compress(b"".join(lines), level=0),  # the same bytes from every build of zlib
         b"IEND",
     ]
-    framed = [struct.pack(">I", len(it) - 4) + it + struct.pack(">I", zlib.crc32(it)) for it in chunks]
-    return b"\x89PNG\r\n\x1a\n" + b"".join(framed)
+    data = b"\x89PNG\r\n\x1a\n"
+    for chunk in chunks:
+        length = struct.pack(">I", len(chunk) - 4)  # the first four bytes are the chunk's name
+        checksum = struct.pack(">I", zlib.crc32(chunk))
+        data += length + chunk + checksum
+    return data
 
 
 def made_up(number: int) -> Record:
     """The same ticket for the same number, on every machine."""
-    thing, fault, place = THINGS[number % 10], FAULTS[number // 10 % 5], PLACES[number // 50 % 6]
+    thing = THINGS[number % 10]
+    fault = FAULTS[number // 10 % 5]
+    place = PLACES[number // 50 % 6]
     return {
         "id": 1001 + number,
         "title": f"{thing} {fault} {place}",
         "description": f"{thing} {fault} {place}. Restarting did not help.",
-        "status": ["open", "closed", "in_progress", "closed", "open", "closed", "closed"][number % 7],
+        "status": STATUS_CYCLE[number % 7],
         "priority": "high" if number % 11 == 0 else "normal",
         "requester": list(PEOPLE)[(number + number // 30) % 6],
         "has_screenshot": fault == "shows an error",
@@ -103,6 +109,12 @@ class Search(BaseModel):
     status: Status | Literal[""] = ""
     limit: int = Field(default=20, ge=1, le=100)
     cursor: str = Field(default="", pattern=r"^(after-[0-9]{1,9})?$")
+
+    def matches(self, ticket: Record) -> bool:
+        if self.status and ticket["status"] != self.status:
+            return False
+        title = ticket["title"].casefold()
+        return all(word in title for word in self.text.casefold().split())
 
 
 class NewTicket(BaseModel):
@@ -122,30 +134,30 @@ class HelpDesk:
     """The data, and one method for each endpoint."""
 
     def __init__(self) -> None:
-        self.tickets = {ticket["id"]: ticket for ticket in map(made_up, range(300))}
-        self.comments = {
-            id: [{"author": "support", "text": "Thank you. We are looking into it."}] for id in self.tickets
-        }
+        self.tickets: dict[int, Record] = {}
+        self.comments: dict[int, list[Record]] = {}
+        for number in range(300):
+            ticket = made_up(number)
+            self.tickets[ticket["id"]] = ticket
+            self.comments[ticket["id"]] = [
+                {"author": "support", "text": "Thank you. We are looking into it."}
+            ]
         self.new_ids = itertools.count(max(self.tickets) + 1)
 
     def find(self, request: Request) -> Record:
         ticket = self.tickets.get(request.path_params["id"])
-        if ticket is None or not may_see(
-            request, ticket["requester"]
-        ):  # alike, so that ids give nothing away
+        # Both cases get the same answer, so that a caller cannot learn which ids exist.
+        if ticket is None or not may_see(request, ticket["requester"]):
             raise HTTPException(404, "no such ticket")
         return ticket
 
     async def search(self, request: Request) -> Response:
         search = Search.model_validate(dict(request.query_params))
-        found = [
-            ticket
-            for ticket in self.tickets.values()
-            if may_see(request, ticket["requester"])
-            and search.status in ("", ticket["status"])
-            and all(word in ticket["title"].casefold() for word in search.text.casefold().split())
-        ]
-        last_seen = int(search.cursor.removeprefix("after-") or 0)
+        found = []
+        for ticket in self.tickets.values():
+            if may_see(request, ticket["requester"]) and search.matches(ticket):
+                found.append(ticket)
+        last_seen = int(search.cursor.removeprefix("after-")) if search.cursor else 0
         rest = [ticket for ticket in found if ticket["id"] > last_seen]
         page = rest[: search.limit]
         cursor = f"after-{page[-1]['id']}" if len(rest) > len(page) else None
@@ -155,7 +167,8 @@ class HelpDesk:
         fields = NewTicket.model_validate_json(await request.body()).model_dump()
         id = next(self.new_ids)
         fields |= {"id": id, "requester": caller(request), "priority": "normal", "has_screenshot": False}
-        self.tickets[id], self.comments[id] = made_up(0) | fields, []
+        self.tickets[id] = made_up(0) | fields
+        self.comments[id] = []
         return JSONResponse(self.tickets[id], 201)
 
     async def read(self, request: Request) -> Response:
@@ -168,17 +181,16 @@ class HelpDesk:
 
     async def delete(self, request: Request) -> Response:
         id = self.find(request)["id"]
-        del self.tickets[id], self.comments[id]
+        del self.tickets[id]
+        del self.comments[id]
         return Response(status_code=204)
 
     async def read_comments(self, request: Request) -> Response:
         return JSONResponse(self.comments[self.find(request)["id"]])
 
     async def add_comment(self, request: Request) -> Response:
-        comment = {
-            "author": caller(request),
-            "text": NewComment.model_validate_json(await request.body()).text,
-        }
+        new = NewComment.model_validate_json(await request.body())
+        comment = {"author": caller(request), "text": new.text}
         self.comments[self.find(request)["id"]].append(comment)
         return JSONResponse(comment, 201)
 
@@ -191,7 +203,7 @@ class HelpDesk:
         login = request.path_params["login"]
         if login not in PEOPLE or not may_see(request, login):
             raise HTTPException(404, "no such person")
-        return JSONResponse(PEOPLE[login])
+        return JSONResponse({"login": login, **PEOPLE[login]})
 
 
 def caller(request: Request) -> str:
@@ -204,13 +216,16 @@ def may_see(request: Request, owner: str) -> bool:
 
 class RateLimit:
     def __init__(self, per_minute: int, clock: Callable[[], float] = time.monotonic) -> None:
-        self.per_minute, self.clock = per_minute, clock
-        self.used, self.resets_at = 0, -math.inf
+        self.per_minute = per_minute
+        self.clock = clock
+        self.used = 0
+        self.resets_at = -math.inf
 
     def count(self) -> None:
         now = self.clock()
         if now >= self.resets_at:
-            self.used, self.resets_at = 0, now + 60
+            self.used = 0
+            self.resets_at = now + 60
         self.used += 1
         if self.used > self.per_minute:
             raise too_many(math.ceil(self.resets_at - now))
@@ -221,7 +236,9 @@ def too_many(seconds: int) -> HTTPException:
 
 
 def make_app(key: str, limit: RateLimit | None = None) -> Starlette:
-    desk, limit = HelpDesk(), limit or RateLimit(per_minute=600)
+    desk = HelpDesk()
+    if limit is None:
+        limit = RateLimit(per_minute=600)
 
     def route(method: str, path: str, endpoint: Callable[[Request], Awaitable[Response]]) -> Route:
         async def guarded(request: Request) -> Response:
@@ -238,7 +255,8 @@ def make_app(key: str, limit: RateLimit | None = None) -> Starlette:
                 return await endpoint(request)
             except ValidationError as invalid:
                 error = invalid.errors()[0]
-                raise HTTPException(400, f"{(error['loc'] or ['body'])[0]}: {error['msg']}") from None
+                field = error["loc"][0] if error["loc"] else "body"
+                raise HTTPException(400, f"{field}: {error['msg']}") from None
 
         return Route(path, guarded, methods=[method])
 
@@ -258,9 +276,12 @@ def make_app(key: str, limit: RateLimit | None = None) -> Starlette:
 
 
 if __name__ == "__main__":
-    if not (api_key := os.environ.get("TICKETS_API_KEY", "").strip()):
+    api_key = os.environ.get("TICKETS_API_KEY", "").strip()
+    if not api_key:
         sys.exit("TICKETS_API_KEY is not set. Set it to a secret of your choice, and start again.")
-    port = int(sys.argv[1]) if sys.argv[1:] else 0  # 0 asks the system for a free port
+    port = int(os.environ.get("PORT", "0"))  # 0 asks the system for a free port
+    if len(sys.argv) > 1:
+        port = int(sys.argv[1])
     listener = socket.create_server(("127.0.0.1", port))
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or each call waits 40 ms
     print(f"http://127.0.0.1:{listener.getsockname()[1]}", flush=True)

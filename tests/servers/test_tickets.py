@@ -174,6 +174,19 @@ async def test_the_body_of_a_failure_is_not_passed_on(status, headers, words):
     assert words in text and KEY not in text
 
 
+@pytest.mark.parametrize("status", [500, 502, 504])
+async def test_a_change_that_may_have_been_made_is_sent_once_and_not_advised_again(status):
+    requests = []
+
+    def gateway(request):
+        requests.append(request)
+        return httpx2.Response(status)
+
+    async with client_of(api(transport=httpx2.MockTransport(gateway))) as client:
+        assert "may have been made" in await error(client, "create_ticket", title="Desk wobbles")
+    assert len(requests) == 1
+
+
 async def test_an_image_a_link_and_completion(monkeypatch):
     async with client_of(api()) as client:
         [image] = (await client.call_tool("get_screenshot", {"ticket_id": 1001})).content

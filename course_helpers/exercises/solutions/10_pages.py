@@ -3,10 +3,13 @@ from earlier_cells import ApiContext, call_api, check
 
 async def count_urgent(ctx: ApiContext) -> int:
     """Count the open tickets that have high priority."""
-    count, query = 0, {"status": "open", "limit": 100}
+    count = 0
+    query = {"status": "open", "limit": 100}
     while True:
-        page = (await call_api(ctx, "GET", "/tickets", params=query)).json()
-        count += sum(ticket["priority"] == "high" for ticket in page["tickets"])
+        response = await call_api(ctx, "GET", "/tickets", params=query)
+        page = response.json()
+        urgent = [ticket for ticket in page["tickets"] if ticket["priority"] == "high"]
+        count += len(urgent)
         if page["next_cursor"] is None:
             return count
         query["cursor"] = page["next_cursor"]
