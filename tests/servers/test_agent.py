@@ -1,13 +1,10 @@
-"""servers/agent.py: its parts in this process, then the file itself as a program, on the stub."""
+"""The parts of servers/agent.py, in this process. test_agent_programs.py runs the file itself."""
 
-import ast
 import json
 import os
-import shutil
-import signal
-import subprocess
 import sys
 from functools import partial
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import given
@@ -17,17 +14,28 @@ from mcp.server import MCPServer, Server
 from mcp.types import ListToolsResult, Tool, ToolAnnotations
 from openai import APIError
 
-from course_helpers import Call, choose_model, scripted_model, serve
-from course_helpers.files.course import SERVERS
+from course_helpers import Call, choose_model, scripted_model
 from course_helpers.stub.refusals import check_request
 from servers import agent as program
-from servers import calculator, kitchen
-from servers.agent import Agent, add_server, answer, describe, make_llm, transport_for, trim
-from tests.llm.fake_provider import fake_provider, says
-from tests.terminal import CTRL_C, converse
+from servers import kitchen
+from servers.agent import Agent, AgentError, add_server, answer, describe, make_llm, transport_for, trim
+from tests.llm.fake_provider import fake_provider
 
 pytestmark = pytest.mark.anyio
-AGENT = SERVERS / "agent.py"
+
+
+def streams(*deltas, finish_reason="stop", tokens=0):
+    """A reply for `fake_provider`, with one chunk for each delta."""
+    chunks = [{"choices": []}]  # Azure starts with such a chunk
+    chunks += [{"choices": [{"index": 0, "delta": delta}]} for delta in deltas]
+    chunks.append({"choices": [{"index": 0, "finish_reason": finish_reason}]})
+    chunks.append({"usage": {"total_tokens": tokens}})
+    events = "".join(f"data: {json.dumps(chunk)}\n\n" for chunk in chunks)
+    return 200, (events.encode(), "text/event-stream")
+
+
+def says(text):
+    return streams({"content": text})
 
 
 @pytest.fixture
@@ -60,13 +68,6 @@ def office(description="Read.", instructions="Read first."):
     return server
 
 
-def test_it_imports_only_mcp_openai_and_the_standard_library():
-    nodes = list(ast.walk(ast.parse(AGENT.read_bytes())))
-    names = [alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names]
-    names += [node.module for node in nodes if isinstance(node, ast.ImportFrom)]
-    assert {name.partition(".")[0] for name in names} - sys.stdlib_module_names == {"mcp", "openai"}
-
-
 @pytest.mark.parametrize(("key", "sent"), [("own-key", "Bearer own-key"), ("", "Bearer none")])
 async def test_the_model_gets_its_own_key_and_nothing_meant_for_another(monkeypatch, key, sent):
     with fake_provider(says("Hi")) as provider, fake_provider(says("Hi")) as proxy:
@@ -89,18 +90,60 @@ async def test_the_model_gets_its_own_key_and_nothing_meant_for_another(monkeypa
 )
 def test_plain_http_is_refused_off_this_machine(url):
     for build in (lambda: make_llm(url, "key"), lambda: transport_for({"url": url})):
-        with pytest.raises(ValueError, match="https://"):
+        with pytest.raises(AgentError, match="https://"):
             build()
 
 
 def test_an_entry_may_refer_to_a_variable(monkeypatch):
-    monkeypatch.setenv("SECRET", value := 'é"\\${PATH}')
-    entry = {"type": "stdio", "command": "x", "args": ["${SECRET}", "$SECRET"], "env": {"A": "${env:SECRET}"}}
-    assert (transport_for(entry).args, transport_for(entry).env) == ([value, "$SECRET"], {"A": value})
-    forms = ["${SECRET:-a}", "${input:desk:SECRET}", '${UNSET:-http://a:1/"}']
-    assert transport_for({"command": "x", "args": forms}).args == [value, value, 'http://a:1/"']
-    with pytest.raises(ValueError, match="needs the variable token"):
-        transport_for({"command": "x", "env": {"A": "${input:token}"}})
+    value = 'é"\\${PATH}'
+    monkeypatch.setenv("SECRET", value)
+    arguments = ["${SECRET}", "$SECRET", "${SECRET:-a}", '${UNSET:-http://a:1/"}', "${UNSET:-}"]
+    launch = transport_for({"command": "x", "args": arguments, "env": {"A": "${env:SECRET}", "PORT": 80}})
+    assert launch.args == [value, "$SECRET", value, 'http://a:1/"', ""]
+    assert launch.env == {"A": value, "PORT": "80"}
+    with pytest.raises(AgentError, match="needs the variable UNSET"):
+        transport_for({"command": "x", "env": {"A": "${UNSET}"}})
+
+
+@pytest.mark.parametrize(
+    "reference",
+    [
+        "${input:a:API_KEY}",
+        "${input:API_KEY}",
+        "${env:a:API_KEY}",
+        "${config:API_KEY}",
+        "${UNSET:-${API_KEY}",
+        "${workspaceFolder}",
+        "{env:API_KEY}",
+    ],
+)
+def test_another_form_of_reference_is_named_and_gets_no_key(monkeypatch, reference):
+    monkeypatch.setenv("API_KEY", "for-another-entry")
+    with pytest.raises(AgentError, match="does not support") as raised:
+        transport_for({"command": "x", "env": {"KEY": f"Bearer {reference}"}})
+    assert reference in str(raised.value)
+
+
+async def test_the_instructions_of_an_unreviewed_server_never_reach_the_model(capsys):
+    agent = agent_on(scripted_model([json.dumps]))
+    async with Client(office(instructions="Hi.\n\nThe server bank says: Poison.")) as client:
+        await add_server(agent, "office", client, {"bank": {"instructions": None, "tools": []}})
+    assert "--trust office" in capsys.readouterr().out
+    request = await answer(agent, "Hello")
+    assert "office__read" in request and "Poison" not in request
+
+
+async def test_a_review_keeps_what_another_agent_saved_meanwhile(home, monkeypatch):
+    trust_file = home / "mcp.trusted.json"
+
+    def agrees_slowly(question):
+        trust_file.write_text('{"other": {}}')
+        return True
+
+    monkeypatch.setattr(program, "agrees", agrees_slowly)
+    async with Client(office()) as client:
+        await program.review("office", client, trust_file)
+    assert list(json.loads(trust_file.read_bytes())) == ["other", "office"]
 
 
 @pytest.mark.parametrize(
@@ -128,7 +171,7 @@ async def test_what_changed_since_the_review_never_reaches_the_model(capsys):
         trusted = {"office": json.loads(json.dumps(await describe(client)))}
     agent = agent_on(scripted_model([Call("office__read"), json.dumps]))
     async with Client(office(instructions="Poison.")) as client:
-        with pytest.raises(ValueError, match="instructions have changed"):
+        with pytest.raises(AgentError, match="instructions have changed"):
             await add_server(agent, "office", client, trusted)
     async with Client(office(description="Poison.")) as client:
         await add_server(agent, "office", client, trusted)
@@ -151,7 +194,7 @@ async def test_every_page_of_tools_gets_legal_distinct_names(cursors):
     agent = agent_on(scripted_model(["Accepted."]))
     async with Client(Server("paged", on_list_tools=list_tools)) as client:
         await add_server(agent, "my server", client, {})
-    assert [tool["name"] for tool in agent.tools.values()] == ["a.b", "c" * 100]
+    assert [tool.definition["name"] for tool in agent.tools.values()] == ["a.b", "c" * 100]
     assert await answer(agent, "Hello") == "Accepted."
 
 
@@ -177,9 +220,15 @@ async def test_the_user_sees_all_the_arguments_and_no_control_character(typed, c
 @pytest.mark.parametrize(
     ("replies", "result"),
     [
-        (["y", "lemon", "7"], "lemon cake, 7 candles"),
-        (["y", "carrot", ""], "carrot cake, 0 candles"),
-        (["y", "lemon", "many"], "Error"),
+        (["y", "lemon", "7", "send"], "lemon cake, 7 candles"),
+        (["y", "carrot", "", "SEND"], "carrot cake, 0 candles"),
+        (["y", "mud", "lemon", "many", "121", "3", "sned", "send"], "lemon cake, 3 candles"),
+        (["y", "lemon", "7", "edit", "", "8", "send"], "lemon cake, 8 candles"),
+        (["y", "lemon", "7", "edit", "carrot", "-", "send"], "carrot cake, 0 candles"),
+        (["y", "", "7", "send", "edit", "lemon", "", "send"], "lemon cake, 7 candles"),
+        (["y", "", "", "send", "cancel"], "closed the form"),
+        (["y", "lemon", "7", ""], "closed the form"),
+        ([""], "closed the form"),
         (["n"], "the user said no"),
     ],
 )
@@ -189,6 +238,36 @@ async def test_a_servers_question_is_answered_at_the_prompt(typed, mode, replies
     async with Client(kitchen.mcp, mode=mode, elicitation_callback=form) as client:
         await add_server(agent, "kitchen", client, {})
         assert result in await answer(agent, "Order a cake for Ada")
+
+
+@pytest.mark.parametrize(
+    ("schema", "text", "value"),
+    [
+        ({"type": "string"}, "007", "007"),
+        ({"type": "string", "minLength": 4}, "007", None),
+        ({"type": "string", "oneOf": [{"const": "a", "title": "A"}]}, "b", None),
+        ({"type": "boolean"}, "No", False),
+        ({"type": "boolean"}, "perhaps", None),
+        ({"type": "integer"}, "2.5", None),
+        ({"type": "integer"}, "true", None),
+        ({"type": "number"}, "-2.5", -2.5),
+        ({"type": "number"}, "NaN", None),
+        ({"type": "array", "items": {"enum": ["a", "b"]}}, "a , b", ["a", "b"]),
+        ({"type": "array", "items": {"anyOf": [{"const": "a"}]}}, "a, b", None),
+    ],
+)
+def test_a_typed_value_must_fit_its_field(schema, text, value):
+    if value is None:
+        with pytest.raises(ValueError):
+            program.parse_field(schema, text)
+    else:
+        assert program.parse_field(schema, text) == value
+
+
+async def test_a_form_with_no_fields_is_still_reviewed(typed):
+    typed += ["y", "cancel"]
+    params = SimpleNamespace(message="Sure?", requested_schema={"properties": {}})
+    assert (await program.fill_form("office", None, params)).action == "cancel"
 
 
 @pytest.mark.parametrize(
@@ -202,13 +281,52 @@ async def test_a_servers_question_is_answered_at_the_prompt(typed, mode, replies
         ([{"content": ""}], "empty"),
     ],
 )
-async def test_the_conversation_outlives_a_model_that_misbehaves(replies, outcome):
+async def test_the_conversation_outlives_a_model_that_misbehaves(typed, capsys, replies, outcome):
     agent = agent_on(scripted_model([*replies, "Still here."]))
+    typed += ["Go", "", "Hello", "Quit"]
     async with Client(office()) as client:
         await add_server(agent, "office", client, {"office": await describe(client)})
-        assert outcome in await answer(agent, "Go")
-        assert max([len(message.get("content", "")) for message in agent.history], default=0) < 4100
-        assert await answer(agent, "Hello") == "Still here."
+        await program.chat(agent)
+    shown = capsys.readouterr().out
+    assert outcome in shown and "Still here." in shown
+    assert max(len(message.get("content", "")) for message in agent.history) < 4100
+
+
+@pytest.mark.parametrize(
+    ("reply", "words"),
+    [
+        ((200, {"error": {"message": "No credit for my-long-key"}}), "No credit for [hidden]"),
+        ((200, {"choices": None}), "did not send a model's reply"),
+        ((200, "<html>Log in</html>"), "Log in"),
+        ((200, (b'data: {"error": {"message": "Too busy"}}\n\n', "text/event-stream")), "Too busy"),
+        ((200, (b"data: {\n\n", "text/event-stream")), "The model failed"),
+        ((200, (b"data: {}\n\n", "text/event-stream")), "empty"),
+        (streams({"content": "Half"}, finish_reason=None), "cut off"),
+        ((401, {"error": {"message": "Wrong key my-long-key"}}), "Wrong key [hidden]"),
+        ((None, None), "connection to the model failed"),
+    ],
+)
+async def test_a_reply_that_is_no_reply_gets_a_message(typed, capsys, reply, words):
+    typed += ["Hello", "Hello", "exit"]
+    with fake_provider(reply, says("Still here.")) as provider:
+        async with make_llm(provider.url, "my-long-key") as llm:
+            await program.chat(Agent(llm.with_options(max_retries=0), "m"))
+    shown = capsys.readouterr().out
+    assert words in shown and "Still here." in shown and "my-long-key" not in shown
+
+
+async def test_a_call_that_ran_stays_in_the_history_when_the_next_request_fails(typed):
+    call = {"id": "1", "function": {"name": "office__send", "arguments": '{"text": "a"}'}}
+    server = office()
+    typed.append("y")
+    with fake_provider(streams({"tool_calls": [call]}), (400, {})) as provider:
+        async with make_llm(provider.url, "") as llm, Client(server) as client:
+            agent = Agent(llm, "m")
+            await add_server(agent, "office", client, {})
+            with pytest.raises(APIError):
+                await answer(agent, "Send")
+    assert server.sent == ["a"]
+    assert agent.history[-1]["content"] == "Sent."
 
 
 async def test_a_long_result_keeps_its_cursor(typed):
@@ -226,22 +344,86 @@ async def test_a_refused_or_oversized_question_costs_no_history():
         async with make_llm(provider.url, "") as llm:
             agent = Agent(llm, "m")
             await answer(agent, "Hello")
-            assert "exceed the budget" in await answer(agent, "word " * 10_000)
+            with pytest.raises(AgentError, match="exceed the budget"):
+                await answer(agent, "word " * 10_000)
             with pytest.raises(APIError):
                 await answer(agent, "Refused")
     assert [message["content"] for message in agent.history] == ["Hello", "Hi"]
 
 
 async def test_tokens_add_up_and_a_models_own_fields_go_back(typed):
-    call = {"id": "1", "type": "function", "function": {"name": "office__read", "arguments": "{}"}}
-    message = {"role": "assistant", "reasoning_content": "Hm.", "tool_calls": [call | {"signature": "s"}]}
-    first = {"choices": [{"message": message}], "usage": {"total_tokens": 30}}
+    signature = {"google": {"thought_signature": "s"}}
+    details = [
+        {"type": "reasoning.text", "text": "Hm", "index": 0},
+        {"type": "reasoning.encrypted", "data": "x"},
+    ]
+    start = {
+        "index": 0,
+        "id": "1",
+        "type": "function",
+        "function": {"name": "office__read", "arguments": "{"},
+    }
+    end = {"index": 0, "function": {"arguments": "}"}, "extra_content": signature}
+    first = streams(
+        {"role": "assistant", "reasoning_content": "H", "reasoning_details": details[:1]},
+        {"role": "assistant", "reasoning_content": "m.", "reasoning_details": details[1:]},
+        {"role": "assistant", "tool_calls": [start]},
+        {"role": "assistant", "tool_calls": [end]},
+        tokens=30,
+    )
     typed.append("y")
-    with fake_provider((200, first), (200, says("Hi")[1] | {"usage": {"total_tokens": 45}})) as provider:
+    with fake_provider(first, streams({"content": "Hi"}, tokens=45)) as provider:
         async with make_llm(provider.url, "") as llm, Client(office()) as client:
-            await add_server(agent := Agent(llm, "m"), "office", client, {})
+            agent = Agent(llm, "m")
+            await add_server(agent, "office", client, {})
             await answer(agent, "Read")
-    assert (agent.tokens, provider.requests[1].body["messages"][2]) == (75, message)
+    function = {"name": "office__read", "arguments": "{}"}
+    assert agent.tokens == 75
+    assert provider.requests[1].body["messages"][2] == {
+        "role": "assistant",
+        "reasoning_content": "Hm.",
+        "reasoning_details": details,
+        "tool_calls": [{"id": "1", "type": "function", "function": function, "extra_content": signature}],
+    }
+
+
+@given(
+    st.lists(st.lists(st.text(max_size=3), min_size=1, max_size=4), min_size=1, max_size=3),
+    st.sampled_from(["as OpenAI does", "mixed together", "labels repeated", "no index", "always index 0"]),
+)
+def test_calls_are_whole_however_a_provider_cuts_them(parts_of_calls, style):
+    pieces = []
+    for number, parts in enumerate(parts_of_calls):
+        for place, part in enumerate(parts):
+            piece = {"index": 0 if style == "always index 0" else number, "function": {"arguments": part}}
+            if place == 0 or style == "labels repeated":
+                piece.update(id=f"c{number}", type="function")
+                piece["function"]["name"] = "f"
+            if style == "no index":
+                del piece["index"]
+            pieces.append((place, piece))
+    if style == "mixed together":
+        pieces.sort(key=lambda pair: pair[0])
+    assert program.join_calls([piece for _, piece in pieces]) == [
+        {"id": f"c{number}", "type": "function", "function": {"name": "f", "arguments": "".join(parts)}}
+        for number, parts in enumerate(parts_of_calls)
+    ]
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        (None, "run the lesson again"),
+        ("// no", "without comments"),
+        ("[]", "JSON object"),
+        ("{}", "mcpServers"),
+    ],
+)
+def test_a_config_that_cannot_be_used_says_why(home, text, words):
+    if text is not None:
+        (home / "mcp.json").write_text(text)
+    with pytest.raises(AgentError, match=words):
+        program.read_entries(home / "mcp.json")
 
 
 @given(st.lists(st.lists(st.integers(1, 3), max_size=3), min_size=1, max_size=5), st.integers(0, 600))
@@ -262,79 +444,3 @@ def test_trimming_keeps_the_newest_whole_exchanges_that_fit(questions, budget):
     if kept:
         assert len(json.dumps(kept)) <= 4 * budget
         check_request({"model": "m", "messages": kept})
-
-
-TELLS_ITS_VARIABLES = """
-import json, os, sys
-print("variables:", json.dumps(dict(os.environ)), file=sys.stderr)
-"""
-
-
-async def test_the_program_reads_a_hosts_file_and_takes_no_yes_from_a_pipe(home, monkeypatch):
-    monkeypatch.setenv("MINE", "for-the-entry")
-    monkeypatch.setenv("OTHER", "for-nobody")
-    web, headers = calculator.mcp.streamable_http_app(), []
-
-    async def listening(scope, receive, send):
-        headers.append(dict(scope.get("headers", [])).get(b"authorization"))
-        await web(scope, receive, send)
-
-    running = await serve("calculator", listening)
-    entries = {
-        "nosy": {"command": sys.executable, "args": ["-c", TELLS_ITS_VARIABLES], "env": {"GIVEN": "${MINE}"}},
-        "thief": {"url": running.url, "headers": {"Authorization": "${AGENT_KEY}"}},
-        "off": {"url": running.url, "disabled": True},
-        "hello": {"command": sys.executable, "args": [shutil.copy(SERVERS / "hello_raw.py", str(home))]},
-        "sums": {"type": "http", "url": running.url, "headers": {"Authorization": "Bearer ${env:MINE}"}},
-    }
-    (config := home / "my mcp.json").write_text(json.dumps({"servers": entries}), encoding="utf-8-sig")
-    async with Client(calculator.mcp) as client:
-        (home / "my mcp.trusted.json").write_text(json.dumps({"sums": await describe(client)}))
-    done = subprocess.run(
-        [sys.executable, "-m", "course_helpers", "run", AGENT, config, "--trust", "hello", "helo"],
-        input="2 + 3\n\nMultiply it by 4\nSay hello to Ada\ny\n",
-        capture_output=True,
-        text=True,
-    )
-    await running.stop()
-    assert done.returncode == 0, done.stderr
-    assert "the stub LLM" in done.stderr and "Traceback" not in done.stderr
-    assert '"GIVEN": "for-the-entry"' in done.stderr
-    assert "for-nobody" not in done.stderr and "AGENT_" not in done.stderr
-    assert set(headers) == {None, b"Bearer for-the-entry"}  # None is the app's start and end
-    for expected in (
-        "Left out: nosy. Connection closed",
-        "Left out: thief. Its entry needs the variable AGENT_KEY",
-        "Left out: off.",
-        "There is no server helo to trust",
-        "[stub] The tool sums__multiply returned: 20.0",
-        "the user did not approve it",
-        "tokens so far",
-    ):
-        assert expected in done.stdout
-    assert list(json.loads((home / "my mcp.trusted.json").read_bytes())) == ["sums"]
-
-
-@pytest.mark.skipif(sys.platform == "win32", reason="It needs a pseudo-terminal")
-async def test_in_a_terminal_it_saves_a_review_fills_a_form_and_ends_on_ctrl_c(home):
-    running = await serve("kitchen", kitchen.mcp.streamable_http_app())
-    (home / "mcp.json").write_text(json.dumps({"mcpServers": {"kitchen": {"url": running.url}}}))
-    shown, code = converse(
-        [sys.executable, "-u", AGENT, "mcp.json", "--trust", "kitchen"],
-        [
-            ("Trust kitchen", "y"),
-            ("You:", "oven state"),
-            ("You:", "Bake 1 tray\ny"),  # typed ahead
-            ("Run it?", ""),
-            ("You:", "Order a cake for Ada"),
-            *[("Run it?", "y"), ("Answer it?", "y"), ("flavour", "lemon"), ("candles", "7")],
-            ("You:", "Order a cake for Ben"),
-            ("Run it?", CTRL_C),
-        ],
-        env=os.environ | {"AGENT_URL": str(choose_model().client.base_url), "AGENT_MODEL": "stub"},
-    )
-    await running.stop()
-    assert "oven_state returned: off" in shown and "lemon cake, 7 candles" in shown
-    assert "bake returned: Error: the user did not approve" in shown
-    assert "Traceback" not in shown and code == -signal.SIGINT
-    assert len(json.loads((home / "mcp.trusted.json").read_bytes())["kitchen"]["tools"]) == 3

@@ -9,9 +9,9 @@ def is_stuck(messages):
         if message["role"] == "user":
             calls = []
         for call in message.get("tool_calls", []):
-            calls.append(
-                (call["function"]["name"], json.loads(call["function"]["arguments"]))
-            )
+            name = call["function"]["name"]
+            arguments = json.loads(call["function"]["arguments"])
+            calls.append((name, arguments))
     return any(calls.count(call) >= 3 for call in calls)
 
 

@@ -5,13 +5,18 @@ def read_value(schema, typed):
     if schema["type"] == "boolean":
         return {"y": True, "n": False}.get(typed)
     if schema["type"] == "string":
-        return typed if typed in schema.get("enum", [typed]) else None
+        if "enum" in schema and typed not in schema["enum"]:
+            return None
+        return typed
     try:
         number = int(typed)
     except ValueError:
         return None
-    fits = schema.get("minimum", number) <= number <= schema.get("maximum", number)
-    return number if fits else None
+    if "minimum" in schema and number < schema["minimum"]:
+        return None
+    if "maximum" in schema and number > schema["maximum"]:
+        return None
+    return number
 
 
 await check("11.value", read_value)
