@@ -62,14 +62,25 @@ QUESTIONS = [
 
 def is_right(history: list[dict[str, Any]], name: str, a: float, b: float) -> bool:
     """Whether the model's first call is this one. Sums and products may come in either order."""
-    calls = [call["function"] for message in history for call in message.get("tool_calls", [])]
-    right = [{"a": a, "b": b}, {"a": b, "b": a}] if name in ("add", "multiply") else [{"a": a, "b": b}]
-    return bool(calls) and calls[0]["name"] == name and json.loads(calls[0]["arguments"]) in right
+    call = first_call(history)
+    right = [{"a": a, "b": b}]
+    if name in ("add", "multiply"):
+        right.append({"a": b, "b": a})
+    return call is not None and call["name"] == name and json.loads(call["arguments"]) in right
+
+
+def first_call(history: list[dict[str, Any]]) -> Any:
+    for message in history:
+        if message.get("tool_calls"):
+            return message["tool_calls"][0]["function"]
+    return None
 
 
 async def ask_all(model: Model) -> tuple[int, float, list[Any]]:
     """How many calls were right, the seconds taken, and the requests that went to the model."""
-    calculator, right, requests = await connect(SERVERS / "calculator.py"), 0, []
+    calculator = await connect(SERVERS / "calculator.py")
+    right = 0
+    requests = []
     # Only the first request pays for reading the tools, so neither side's time includes it.
     await ask("What is 1 plus 2?", calculator, model=model, on_step=lambda _: None)
     start = time.perf_counter()
@@ -81,7 +92,7 @@ async def ask_all(model: Model) -> tuple[int, float, list[Any]]:
         if is_right(history, name, a, b):
             right += 1
         else:
-            print(f"  wrong: {question} {history[1].get('tool_calls', 'No call.') if history else 'Failed.'}")
+            print(f"  wrong: {question} {first_call(history) or 'No call.'}")
     seconds = time.perf_counter() - start
     await disconnect(calculator)
     return right, seconds, requests
@@ -92,7 +103,8 @@ async def measure() -> None:
     (server,) = (p for p in psutil.Process().children(recursive=True) if not p.children())
     right, seconds, requests = await ask_all(model)
     print(f"The local model made the right call for {right} of {len(QUESTIONS)} (target: at least 34)")
-    url, headers = model.provider.base_url, {"Authorization": f"Bearer {model.provider.key}"}
+    url = model.provider.base_url
+    headers = {"Authorization": f"Bearer {model.provider.key}"}
     async with http_client(url, headers=headers, timeout=300) as http:
         start = time.perf_counter()
         for request in requests:

@@ -1,6 +1,7 @@
 """`mcp-course ask`, which is lesson 03 as a program, and `run`, `settings` and `local-model`."""
 
 import asyncio
+import gc
 import os
 import shutil
 import signal
@@ -28,6 +29,9 @@ from course_helpers.running.launch import is_url
 from course_helpers.running.sign_in import signed_in
 from course_helpers.running.web import parse_url, require_encryption
 from course_helpers.text import one_line
+
+# If these are installed, as they are with Jupyter, jsonschema loads them to check `format`. MCP never does.
+FORMAT_CHECKERS = ("rfc3987_syntax", "rfc3986_validator", "isoduration", "webcolors", "uri_template", "fqdn")
 
 
 @click.command()
@@ -87,8 +91,7 @@ def ask(
         _require_one_receiver("--sign-in", len(urls), "a URL")
         require_encryption(parse_url(urls[0]), headers, signs_in=True, allow_http=allow_http)
 
-    # jsonschema would take a second to load this parser, for a format that MCP never checks.
-    sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]
+    _make_imports_quick()
     from course_helpers.stdio import connect, disconnect  # here, so that --help does not wait for mcp
 
     async def options_for(server: str) -> dict[str, Any]:
@@ -110,9 +113,22 @@ def ask(
                 stack.push_async_callback(disconnect, client)
                 clients.append(client)
             ask_model = await loading
+            gc.freeze()  # what is loaded stays until the end, so the garbage collector can skip it
+            gc.enable()
             await ask_model(question, *clients, **loop_options)
 
-    asyncio.run(connect_and_ask())
+    try:
+        asyncio.run(connect_and_ask())
+    finally:
+        gc.enable()
+
+
+def _make_imports_quick() -> None:
+    """Most of this command's time goes into importing `mcp` and `openai`."""
+    # The imports make many objects and little garbage. The collector would search them again and again.
+    gc.disable()
+    for module in FORMAT_CHECKERS:
+        sys.modules.setdefault(module, None)  # type: ignore[arg-type]
 
 
 async def _answer_in_terminal(context: Any, params: Any) -> Any:
@@ -122,10 +138,7 @@ async def _answer_in_terminal(context: Any, params: Any) -> Any:
 
 
 def _load_the_loop() -> Any:
-    """Load the loop, and also the slow modules that its first request and its first tool call need."""
-    import jsonschema  # noqa: F401
-    import openai.resources.chat  # noqa: F401
-
+    """Import the loop, which imports `openai`. That takes about as long as a server's start."""
     from course_helpers.llm.loop import ask
 
     return ask

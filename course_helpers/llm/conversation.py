@@ -4,6 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+import httpx2
+
 from course_helpers.formats.messages import ChatMessage, ResponseItem, calls_in, content_text
 from course_helpers.llm.client import Model
 from course_helpers.llm.provider_errors import ConversationTooLong, NeedsResponsesAPI
@@ -78,9 +80,8 @@ class Conversation:
         if self.functions:  # providers refuse an empty list
             request["tools"] = self.functions
 
-        # We read the raw JSON, because the library's typed objects promise fields that a model may leave out.
-        raw = await self.model.client.chat.completions.with_raw_response.create(**request)
-        choice = raw.http_response.json()["choices"][0]
+        completion = await self._post("/chat/completions", request)
+        choice = completion["choices"][0]
         reply = self._read(choice, messages, api="chat")
         reply.as_written = [_with_extras(dict(reply), choice["message"])]
         return reply
@@ -102,8 +103,7 @@ class Conversation:
         if self.functions:
             request["tools"] = [_as_flat_tool(function) for function in self.functions]
 
-        raw = await self.model.client.responses.with_raw_response.create(**request)
-        response = raw.http_response.json()
+        response = await self._post("/responses", request)
         reply = self._read(_as_choice(response), messages, api="responses")
         repaired_calls = [item for item in _as_items(reply) if _is_call(item)]
         reply.as_written = []
@@ -112,6 +112,19 @@ class Conversation:
                 item = item | repaired_calls.pop(0)
             reply.as_written.append(item)
         return reply
+
+    async def _post(self, path: str, request: dict[str, Any]) -> Any:
+        """Send what `chat.completions.create` or `responses.create` would send, and return the plain JSON.
+
+        The library's typed objects promise fields that a model may leave out. They are also slow to load.
+        """
+        response = await self.model.client.post(
+            path,
+            body=request,
+            cast_to=httpx2.Response,
+            options={"security": {"bearer_auth": True}},  # send the model's key, and never OPENAI_ADMIN_KEY
+        )
+        return response.json()
 
     def _read(self, choice: dict[str, Any], messages: list[ChatMessage], api: str) -> Reply:
         reply = repair_reply(choice, messages, may_reason=not self.model.provider.only_repeats_results)

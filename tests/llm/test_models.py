@@ -5,6 +5,7 @@ import pytest
 
 from course_helpers import wire
 from course_helpers.errors import CourseError
+from course_helpers.llm.loop import ask
 from course_helpers.llm.models import choose_model, open_model
 from course_helpers.llm.providers import choose_provider
 from course_helpers.llm.settings import read_settings
@@ -66,9 +67,10 @@ async def test_openais_secrets_reach_nobody_else(monkeypatch, key, custom):
         model = choose_model()
         await by_hand(model)
         await by_hand(replace(model, client=model.client.with_options(timeout=30)))
+        await ask("hello", model=model)
     assert [request.headers["Authorization"] for request in provider.requests] == [
         f"Bearer {key or 'none'}"
-    ] * 2
+    ] * 3
     assert not any("private" in str(request.headers) for request in provider.requests)
     assert not other.requests
 

@@ -1,10 +1,12 @@
-"""The local model's process: who may call it, and when it ends."""
+"""The local model's process: who may call it, when it ends, and how much it can read."""
 
 import httpx2
 import psutil
 import pytest
+from mcp import Client
+from mcp.server import MCPServer
 
-from course_helpers import CourseError, choose_model
+from course_helpers import CourseError, ask, choose_model
 from course_helpers.llm import local
 
 pytestmark = pytest.mark.local_model
@@ -38,3 +40,19 @@ def test_half_a_file_of_ones_own_is_named(local_settings, home, monkeypatch):
     monkeypatch.setenv("COURSE_LLM_MODEL", "my modèl.gguf")
     with pytest.raises(CourseError, match="(?s)did not start.*names a whole GGUF file"):
         choose_model()
+
+
+@pytest.mark.anyio
+async def test_a_result_of_900_log_lines_is_cut_to_fit(local_settings):
+    server = MCPServer("logs")
+
+    @server.tool()
+    def read_log() -> str:
+        """Read the service's log."""
+        lines = [f"2026-03-01T10:{n % 60:02}:07Z INFO request {n * 7919} took {n} ms" for n in range(899)]
+        return "\n".join([*lines, "ERROR the disk is full"])
+
+    async with Client(server) as client:
+        answer = await ask("Read the log. In one sentence, what is the error?", client, yes=True)
+    (result,) = [message["content"] for message in answer.messages if message["role"] == "tool"]
+    assert "shortened" in result and result.endswith("the disk is full") and "disk" in answer.text
