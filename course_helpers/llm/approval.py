@@ -84,11 +84,3 @@ def read_line(prompt: str) -> str:
     except KeyboardInterrupt:
         signal.raise_signal(signal.SIGINT)  # now asyncio gets it, and closes the servers properly
         raise asyncio.CancelledError from None
-
-
-def heading() -> str:  # TEMPORARY
-    return "The model wants to run a tool:"
-
-
-def use_approver(approver: Approver) -> None:  # TEMPORARY
-    pass
