@@ -1,4 +1,4 @@
-"""A calculator as an MCP server. Lesson 01 builds it; a client starts it with `python calculator.py`."""
+"""A calculator as an MCP server. Lesson 01 builds it. A client starts it with `python calculator.py`."""
 
 import math
 
@@ -48,7 +48,8 @@ def about() -> str:
 def constant(name: str) -> str:
     """The value of a mathematical constant."""
     if name not in CONSTANTS:
-        raise ResourceNotFoundError(f"Unknown constant. Choose from: {', '.join(CONSTANTS)}.")
+        choices = ", ".join(CONSTANTS)
+        raise ResourceNotFoundError(f"Unknown constant. Choose from: {choices}.")
     return str(CONSTANTS[name])
 
 

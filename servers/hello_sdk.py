@@ -1,4 +1,4 @@
-"""The server of hello_raw.py, on the official SDK."""
+"""The same server as hello_raw.py, written with the official SDK."""
 
 from mcp.server import MCPServer
 from mcp.types import ToolAnnotations
