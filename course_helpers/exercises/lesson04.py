@@ -1,6 +1,7 @@
 """Checks, hints and solutions for 04_raw_stdio_server."""
 
 import asyncio
+import copy
 import io
 import shutil
 import subprocess
@@ -17,162 +18,209 @@ from course_helpers.exercises.solutions import read_solution
 from course_helpers.files.course import SERVERS
 from course_helpers.files.scratch import scratch_folder
 
+Json = dict[str, Any]
+Respond = Callable[[Json], Any]
+
+METHOD_NOT_FOUND = -32601
+INVALID_PARAMS = -32602
+
+# 04.replies
+
 LINES = {
-    '{"jsonrpc":"2.0","id":0,"method":"ping"}': "0 is an id like any other, so this is a request.",
-    '{"jsonrpc":"2.0","method":"ping"}': "With no id it is a notification, whatever the method.",
-    '{"jsonrpc":"2.0","id":"a","method":"no/such/method"}': "Every request gets a reply, if only an error.",
-    '{"jsonrpc":"2.0","method":"no/such/method"}': "A notification gets no reply, not even an error.",
+    '{"jsonrpc":"2.0","id":0,"method":"ping"}': "0 is a valid id, so this is a request. It gets one reply.",
+    '{"jsonrpc":"2.0","method":"ping"}': "This message has no id, so it is a notification. It gets no reply.",
+    '{"jsonrpc":"2.0","id":"a","method":"no/such/method"}': (
+        "Every request gets one reply. This method does not exist, so the reply is an error."
+    ),
+    '{"jsonrpc":"2.0","method":"no/such/method"}': (
+        "This message has no id, so it is a notification. It gets no reply, not even an error."
+    ),
 }
 
 
 async def check_replies(predictions: dict[str, int]) -> None:
     require_predictions(predictions, LINES)
-    command = [sys.executable, str(shutil.copy(SERVERS / "hello_raw.py", scratch_folder()))]
+    server = shutil.copy(SERVERS / "hello_raw.py", scratch_folder())  # the copy writes its log there
+    command = [sys.executable, str(server)]
     for line, reason in LINES.items():
         output = await asyncio.to_thread(subprocess.check_output, command, input=line.encode() + b"\n")
         compare(line, predictions[line], len(output.splitlines()), reason)
 
 
-def _request(id: object, method: str, **params: Any) -> dict[str, Any]:
-    return {"jsonrpc": "2.0", "id": id, "method": method, "params": params}
+# Calling the learner's `respond` function
 
 
-async def _reply(respond: Callable[[dict[str, Any]], Any], tried: str, message: dict[str, Any]) -> Any:
+def _request(method: str, params: Json, request_id: object = 1) -> Json:
+    return {"jsonrpc": "2.0", "id": request_id, "method": method, "params": params}
+
+
+async def _reply_to(message: Json, respond: Respond, tried: str) -> Any:
     with redirect_stdout(io.StringIO()) as printed:
-        reply = await result_of(tried, respond, dict(message))
+        reply = await result_of(tried, respond, copy.deepcopy(message))
     if printed.getvalue():
-        mistake = "It printed to stdout, which carries only messages. Print with file=sys.stderr."
+        mistake = "Your function printed to stdout, which is only for messages. Print with file=sys.stderr."
         raise NotYet(mistake, tried, "nothing on stdout", printed.getvalue())
     return reply
 
 
-def _result_in(reply: Any, id: object, tried: str) -> dict[str, Any]:
-    """The result of a reply whose envelope is sound."""
+async def _result_for(request: Json, respond: Respond, tried: str) -> Json:
+    """Check that the reply to `request` is a correct JSON-RPC response, and return its result."""
+    reply = await _reply_to(request, respond, tried)
     if not isinstance(reply, dict):
-        raise NotYet(f"The reply is {kind_of(reply)}. Return it as a dict.", tried, "a reply", repr(reply))
+        raise NotYet(f"The reply is {kind_of(reply)}, but it must be a dict.", tried, "a dict", repr(reply))
     if "jsonrpc" not in reply and "result" not in reply:
-        raise NotYet("This is a bare result. Wrap it with success().", tried, "a reply", repr(reply))
-    expect(
-        tried, {"id": reply.get("id")}, {"id": id}, "The id must come back as it came, with the same type."
-    )
-    if reply.get("error"):
-        cause = " No branch of your function handles this method." if "-32601" in str(reply["error"]) else ""
-        raise NotYet(f"The reply is an error.{cause}", tried, "a result", repr(reply["error"]))
+        mistake = "You returned only the result. Build a whole response with success(message, result)."
+        raise NotYet(mistake, tried, "a response", repr(reply))
+    rule = "The reply needs the same id as the request, with the same type."
+    expect(tried, {"id": reply.get("id")}, {"id": request["id"]}, rule)
+
+    error = reply.get("error")
+    if isinstance(error, dict) and error.get("code") == METHOD_NOT_FOUND:
+        raise NotYet("Your function does not handle this method.", tried, "a result", repr(error))
+    if error:
+        raise NotYet("The reply is an error, but this request is valid.", tried, "a result", repr(error))
     if "error" in reply:
-        raise NotYet(
-            "The reply has an empty error. Leave absent fields out (rule 3).", tried, "no error", repr(reply)
-        )
-    expect(tried, reply, {"jsonrpc": "2.0", "id": id, "result": reply.get("result")})
-    if not isinstance(result := reply["result"], dict):
-        raise NotYet(
-            f"The result is {kind_of(result)}. It must be an object, "
-            "and a tool's holds a content array (rule 4).",
-            tried,
-            "a dict",
-            repr(result),
-        )
+        mistake = 'The reply has the key "error" with no value. Leave that key out (rule 3).'
+        raise NotYet(mistake, tried, 'no key "error"', repr(reply))
+
+    result = reply.get("result")
+    expect(tried, reply, {"jsonrpc": "2.0", "id": request["id"], "result": result})
+    if not isinstance(result, dict):
+        mistake = f"The result is {kind_of(result)}, but it must be a dict."
+        if request["method"] == "tools/call":
+            mistake += ' That dict needs a list named "content" (rule 4).'
+        raise NotYet(mistake, tried, "a dict", repr(result))
     return result
 
 
-async def check_repair(respond: Callable[[dict[str, Any]], Any]) -> None:
-    async def send(tried: str, message: dict[str, Any]) -> dict[str, Any]:
-        return _result_in(await _reply(respond, tried, message), message["id"], tried)
-
-    for id, text in [(7, "hi"), ("x", "café"), ("12", "Go"), (0, "no")]:
-        tried = f"shout(text={text!r}) with id {id!r}"
-        result = await send(tried, _request(id, "tools/call", name="shout", arguments={"text": text}))
-        if "content" not in result:
-            expect(tried, result, {"content": []}, "Wrap the output in a content array (rule 4).")
-        content = {"content": [{"type": "text", "text": text.upper()}]}
-        expect(
-            tried,
-            {"content": result["content"]},
-            content,
-            "The content array holds one text block, in capitals.",
-        )
-        flags = {
-            key: value
-            for key, value in result.items()
-            if key not in ("content", "structuredContent", "_meta")
-        }
-        expect(tried, flags, {"isError": False}, "Always include isError (rule 4), which is false here.")
-    others = {
-        "Hello, Bo!": _request(8, "tools/call", name="hello", arguments={"name": "Bo"}),
-        "hello": _request(9, "tools/list"),
+async def _expect_hello_still_works(respond: Respond) -> None:
+    mistake = "The tool hello no longer works. Pass every message that you do not handle to with_tool."
+    requests = {
+        "Hello, Bo!": _request("tools/call", {"name": "hello", "arguments": {"name": "Bo"}}),
+        "hello": _request("tools/list", {}),
     }
-    for words, message in others.items():
-        tried = f"{message['method']} for hello, which with_tool should still answer"
-        if words not in str(result := await send(tried, message)):
-            raise NotYet(
-                "hello no longer works. Pass other messages on to with_tool.", tried, words, repr(result)
-            )
+    for words, request in requests.items():
+        tried = f"{request['method']} for the tool hello"
+        result = await _result_for(request, respond, tried)
+        if words not in str(result):
+            raise NotYet(mistake, tried, words, repr(result))
+
+
+# 04.repair
+
+
+async def check_repair(respond: Respond) -> None:
+    for request_id, text in [(7, "hi"), ("x", "café"), ("12", "Go on"), (0, "no")]:
+        tried = f"shout(text={text!r}) with the id {request_id!r}"
+        request = _request("tools/call", {"name": "shout", "arguments": {"text": text}}, request_id)
+        result = await _result_for(request, respond, tried)
+        if "content" not in result:
+            expect(tried, result, {"content": []}, 'Put the output in a list named "content" (rule 4).')
+
+        block = {"type": "text", "text": text.upper()}
+        rule = "The content must be a list with one text block, whose text is in capital letters."
+        expect(tried, {"content": result["content"]}, {"content": [block]}, rule)
+
+        allowed = ("content", "structuredContent", "_meta")
+        other_fields = {key: value for key, value in result.items() if key not in allowed}
+        expect(tried, other_fields, {"isError": False}, "Always include isError (rule 4). Here it is False.")
+    await _expect_hello_still_works(respond)
+
+
+# 04.prompts
 
 
 async def check_prompts(script: Path) -> None:
-    # Its function is called here first, since the loop in the file would hide the line of a crash.
-    defined: dict[str, Any] = {"__name__": "__main__"}
-    with mock.patch.object(sys, "stdin", io.TextIOWrapper(io.BytesIO())):
-        exec(compile(script.read_bytes(), script, "exec"), defined)
-    respond = defined[script.stem]
-
-    async def send(method: str, **params: Any) -> dict[str, Any]:
-        return _result_in(await _reply(respond, method, _request(1, method, **params)), 1, method)
-
-    about = {"name": "check", "version": "1"}
-    opening = await send("initialize", protocolVersion="2025-06-18", capabilities={}, clientInfo=about)
-    if missing := [key for key in ("protocolVersion", "serverInfo") if key not in opening]:
-        raise NotYet(f"The result of initialize has lost its {missing[0]}. Start from with_tool's reply.")
-    declared = opening.get("capabilities")
-    if not (
-        isinstance(declared, dict) and all(isinstance(declared.get(it), dict) for it in ("tools", "prompts"))
-    ):
-        rule = "A host asks only for what is declared. Declare prompts beside tools."
-        expect("initialize", {"capabilities": declared}, {"capabilities": {"tools": {}, "prompts": {}}}, rule)
-    tried = "notifications/initialized"
-    expect(
-        tried,
-        await _reply(respond, tried, {"jsonrpc": "2.0", "method": tried}),
-        None,
-        "A notification gets no reply.",
-    )
-    rule = "Compare it with the task."
-    expect("prompts/list", _shape(await send("prompts/list")), {"prompts": [{"name": "greeting"}]}, rule)
-    message = {"role": "user", "content": {"type": "text", "text": "..."}}
-    expect("prompts/get", _shape(await send("prompts/get", name="greeting")), {"messages": [message]}, rule)
-    tried = "prompts/get for another name"
-    refused = await _reply(respond, tried, _request(2, "prompts/get", name="farewell"))
-    if not (isinstance(refused, dict) and isinstance(refused.get("error"), dict)):
-        raise NotYet(
-            "Refuse a prompt that you do not have: return a failure().", tried, "error -32602", repr(refused)
-        )
-    rule = "The method exists, so it is the params that are invalid."
-    expect(tried, {"code": refused["error"].get("code")}, {"code": -32602}, rule)
-    if "Hello, Bo!" not in str(await send("tools/call", name="hello", arguments={"name": "Bo"})):
-        raise NotYet("hello no longer works. Pass other messages on to with_tool.")
+    # We first call the learner's function directly, so that the verdict can show the line of a crash.
+    respond = _respond_function_in(script)
+    await _expect_handshake(respond)
+    await _expect_greeting(respond)
+    await _expect_other_name_refused(respond)
+    await _expect_hello_still_works(respond)
     async with started(script, mode="legacy", timeout=10) as client:
         await client.list_prompts()
         await client.get_prompt("greeting")
 
 
-def _shape(value: Any, key: str = "") -> Any:
-    """`value` without what the learner is free to choose: the wording, and optional fields."""
-    if isinstance(value, dict):
-        return {
-            k: _shape(v, k)
-            for k, v in value.items()
-            if k not in ("description", "title") and (k, v) != ("arguments", [])
-        }
+def _respond_function_in(script: Path) -> Respond:
+    """Run a file from `as_script` with an empty stdin. The file has the name of its `respond` function."""
+    defined: Json = {"__name__": "__main__"}
+    with mock.patch.object(sys, "stdin", io.TextIOWrapper(io.BytesIO())):
+        exec(compile(script.read_bytes(), script, "exec"), defined)
+    respond: Respond = defined[script.stem]
+    return respond
+
+
+async def _expect_handshake(respond: Respond) -> None:
+    client_info = {"name": "check", "version": "1"}
+    params = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": client_info}
+    result = await _result_for(_request("initialize", params), respond, "initialize")
+    for key in ("protocolVersion", "serverInfo"):
+        if key not in result:
+            raise NotYet(f"The result of initialize has no {key}. Start from the reply that with_tool gives.")
+
+    capabilities = result.get("capabilities")
+    if not (_declares(capabilities, "tools") and _declares(capabilities, "prompts")):
+        rule = "A host asks only for the features that the server declares. Declare both tools and prompts."
+        expected = {"capabilities": {"tools": {}, "prompts": {}}}
+        expect("initialize", {"capabilities": capabilities}, expected, rule)
+
+    method = "notifications/initialized"
+    reply = await _reply_to({"jsonrpc": "2.0", "method": method}, respond, method)
+    expect(method, reply, None, "A notification gets no reply, so return None.")
+
+
+def _declares(capabilities: Any, feature: str) -> bool:
+    return isinstance(capabilities, dict) and isinstance(capabilities.get(feature), dict)
+
+
+async def _expect_greeting(respond: Respond) -> None:
+    rule = "Compare your result with the result in the task."
+    result = await _result_for(_request("prompts/list", {}), respond, "prompts/list")
+    expect("prompts/list", _required_parts(result), {"prompts": [{"name": "greeting"}]}, rule)
+
+    result = await _result_for(_request("prompts/get", {"name": "greeting"}), respond, "prompts/get")
+    message = {"role": "user", "content": {"type": "text", "text": "..."}}
+    expect("prompts/get", _required_parts(result), {"messages": [message]}, rule)
+
+
+def _required_parts(value: Any) -> Any:
+    """Remove what the learner is free to choose: the words of a text, and optional fields."""
     if isinstance(value, list):
-        return [_shape(item) for item in value]
-    return "..." if key == "text" and isinstance(value, str) else value
+        return [_required_parts(item) for item in value]
+    if not isinstance(value, dict):
+        return value
+    kept = {}
+    for key, item in value.items():
+        if key in ("description", "title") or (key == "arguments" and item == []):
+            continue
+        if key == "text" and isinstance(item, str):
+            kept[key] = "..."
+        else:
+            kept[key] = _required_parts(item)
+    return kept
+
+
+async def _expect_other_name_refused(respond: Respond) -> None:
+    for name in ("farewell", "greet"):
+        tried = f"prompts/get for the name {name}"
+        reply = await _reply_to(_request("prompts/get", {"name": name}), respond, tried)
+        if not isinstance(reply, dict) or not isinstance(reply.get("error"), dict):
+            mistake = "Refuse a prompt that your server does not have. Build the reply with failure(...)."
+            raise NotYet(mistake, tried, f"error {INVALID_PARAMS}", repr(reply))
+        rule = "The method exists, but its params are invalid. So use the code INVALID_PARAMS."
+        expect(tried, {"code": reply["error"].get("code")}, {"code": INVALID_PARAMS}, rule)
 
 
 EXERCISES = [
     Exercise(
         name="04.replies",
-        title="who gets a reply?",
+        title="which messages get a reply?",
         check=check_replies,
-        hints=("The method makes no difference.", "All that matters is whether there is an id."),
+        hints=(
+            "The method does not decide whether a message gets a reply.",
+            "A message with an id is a request. A message without an id is a notification.",
+        ),
         solution=read_solution("04_replies.py"),
     ),
     Exercise(
@@ -180,25 +228,26 @@ EXERCISES = [
         title="repair a reply",
         check=check_repair,
         hints=(
-            "Look at the id, the result and the error.",
-            "success() mends two of them. hello() shows a result's shape.",
+            'Look at three keys of the reply: "id", "result" and "error".',
+            "success(message, result) builds a reply that has the right id and no error key.",
+            "tool_result(text, is_error=False) builds a result that follows rule 4.",
         ),
         solution=read_solution("04_repair.py"),
-        causes={r"invalid literal for int": "An id may be a number or a string. Send it back as it came."},
+        causes={r"invalid literal for int": "An id can be a number or a string. Send it back unchanged."},
     ),
     Exercise(
         name="04.prompts",
         title="add two methods",
         check=check_prompts,
         hints=(
-            "with_tool adds two methods in the same way. Use success() and failure().",
-            'For initialize, get the reply from with_tool, then replace reply["result"]["capabilities"].',
+            "Look at how with_tool answers its two methods. Use success() and failure() in the same way.",
+            'For initialize, get the reply from with_tool. Then replace reply["result"]["capabilities"].',
         ),
         solution=read_solution("04_prompts.py"),
         causes={
-            r"'NoneType' object": "with_tool returns None for a notification. Test for that first.",
-            r"KeyError.+'id'": "A notification has no id, and gets no reply.",
-            r"KeyError.+'params'": "Not every message has params.",
+            r"'NoneType' object": "A value here is None. with_tool returns None for a notification.",
+            r"KeyError.+'id'": "A notification has no id. Return None when the message has no id.",
+            r"KeyError.+'params'": 'Some messages have no params. Use message.get("params", {}).',
         },
     ),
 ]

@@ -5,12 +5,13 @@ tables = MCPServer("tables", log_level="WARNING")
 
 @tables.resource("tables://{n}")
 def table(n: int) -> str:
-    return " ".join(str(n * i) for i in range(1, 11))
+    numbers = [str(n * i) for i in range(1, 11)]
+    return " ".join(numbers)
 
 
 @tables.prompt()
 def quiz(n: int) -> str:
-    return f"Quiz me on the {n} times table, one question at a time."
+    return f"Ask me questions about the multiplication table of {n}."
 
 
 await check("01.tables", tables)

@@ -3,9 +3,10 @@ from earlier_cells import check, json, run_call
 
 def is_object(text):
     try:
-        return isinstance(json.loads(text), dict)
+        value = json.loads(text)
     except ValueError:
         return False
+    return isinstance(value, dict)
 
 
 async def sturdy_answer(question, client, send):
@@ -17,11 +18,11 @@ async def sturdy_answer(question, client, send):
         messages.append(message.model_dump(exclude_none=True))
         for call in message.tool_calls:
             if is_object(call.function.arguments):
-                messages.append(await run_call(client, call))
+                tool_message = await run_call(client, call)
             else:
                 problem = "The arguments must be a JSON object."
-                reply = {"role": "tool", "tool_call_id": call.id, "content": problem}
-                messages.append(reply)
+                tool_message = {"role": "tool", "tool_call_id": call.id, "content": problem}
+            messages.append(tool_message)
     return None
 
 

@@ -1,10 +1,10 @@
 SHOWN = [
-    "Revision: 2026-07-28",
+    "Revision:     2026-07-28",
     "add | a: number, b: number | read-only",
     '{"result": 5.0}',
     "result of tools/call  42.0",
     "calculator://constants/{name}",
-    "[('text', '0.25')]",
+    "text '0.25'",
     '"result": {"type": "number"}',
     "is_error = True",
     "error -32602",
@@ -12,4 +12,6 @@ SHOWN = [
     "server/discover",
     "No module named 'maths'",
     "Inspector: calculator",
+    "stdio_client(",
+    "async def stay_open",
 ]
