@@ -38,7 +38,7 @@ def test_lesson_03_from_top_to_bottom_leaves_nothing_running(local_lesson, tmp_p
     shown = "".join(map(text_of, run.cells))
     print(shown)
     assert "granite-4.0-350m (the local model at" in shown and "[stub]" not in shown
-    assert "] 5.0" in shown_by(run, "del messages[1:]")
+    assert "] 5.0" in shown_by(run, "show(messages)")
     assert "multiply" in shown_by(run, "AsyncOpenAI(")
     own_words = shown_by(run, "90 dollars")
     assert "Calling tool: subtract" in own_words and "53" in own_words

@@ -12,6 +12,8 @@ from tests.llm.fake_provider import fake_provider, says
 from tests.notebooks.running import run_notebook
 from tests.notebooks.shown import assert_shown, text_of
 
+pytestmark = pytest.mark.kernel
+
 USE_SETTINGS = """
 import json, os
 os.environ.pop("COURSE_LLM", None)
@@ -19,40 +21,48 @@ os.environ.update(json.loads(os.environ["SETTINGS_UNDER_TEST"]))
 """
 
 
-def lesson_03(monkeypatch, settings, until=None):
+def lesson_03(monkeypatch, settings):
     monkeypatch.setenv("SETTINGS_UNDER_TEST", json.dumps(settings))
     lesson = read_lesson("notebooks/03_llm_client.ipynb")
-    end = next(n for n, cell in enumerate(lesson.cells) if cell.source.startswith(until)) if until else None
-    lesson.cells = [new_code_cell(USE_SETTINGS), *lesson.cells[:end]]
+    lesson.cells.insert(0, new_code_cell(USE_SETTINGS))
     return lesson
 
 
-def test_lesson_03_posts_to_the_azure_deployment(monkeypatch, tmp_path):
-    call = {"id": "abc", "type": "function", "function": {"name": "add", "arguments": '{"a": 3, "b": 2}'}}
-    calls = (
-        200,
-        {
-            "choices": [
-                {"message": {"role": "assistant", "tool_calls": [call]}, "finish_reason": "tool_calls"}
-            ]
-        },
-    )
-    with fake_provider(calls, says("It is five.")) as azure:
-        settings = {"AZURE_OPENAI_ENDPOINT": azure.url, "AZURE_OPENAI_API_KEY": "made-up-key"}
-        run = run_notebook(lesson_03(monkeypatch, settings, until="## The loop"), tmp_path)
+def index_of(lesson, words):
+    return next(index for index, cell in enumerate(lesson.cells) if words in cell.source)
 
-    assert [request.path for request in azure.requests] == ["/openai/v1/chat/completions"] * 2
-    last = azure.requests[-1]
-    assert last.headers["Authorization"] == "Bearer made-up-key" and last.body["model"] == "gpt-5.1"
-    assert last.body["messages"][-1] == {"role": "tool", "tool_call_id": "abc", "content": "5.0"}
+
+def test_lesson_03_uses_the_azure_deployment_even_after_the_learner_wrote_local(monkeypatch, tmp_path):
+    call = {"id": "abc", "type": "function", "function": {"name": "add", "arguments": '{"a": 3, "b": 2}'}}
+    choice = {"message": {"role": "assistant", "tool_calls": [call]}, "finish_reason": "tool_calls"}
+    replies = [(200, {"choices": [choice]}), says("It is five."), says("53 is left."), says("What price?")]
+    with fake_provider(*replies) as azure:
+        settings = {"AZURE_OPENAI_ENDPOINT": azure.url, "AZURE_OPENAI_API_KEY": "made-up-key"}
+        lesson = lesson_03(monkeypatch, settings)
+        switch = lesson.cells[index_of(lesson, 'choose_model("settings")')]
+        assert "choose_model()" in switch.source
+        switch.source = switch.source.replace("choose_model()", 'choose_model("local")')
+        by_hand = lesson.cells[: index_of(lesson, "### Watch the loop")]
+        real_model = lesson.cells[index_of(lesson, "## Switch to a real") : index_of(lesson, "## Recap")]
+        lesson.cells = [*by_hand, new_code_cell("from course_helpers import ask"), *real_model]
+        run = run_notebook(lesson, tmp_path)
+
+    assert [request.path for request in azure.requests] == ["/openai/v1/chat/completions"] * 4
+    second = azure.requests[1]
+    assert second.headers["Authorization"] == "Bearer made-up-key"
+    assert second.body["model"] == "gpt-5.1"
+    assert second.body["messages"][-1] == {"role": "tool", "tool_call_id": "abc", "content": "5.0"}
     shown = "".join(map(text_of, run.cells))
-    assert "gpt-5.1" in shown and "It is five." in shown and "made-up-key" not in shown
+    for words in ("gpt-5.1", "It is five.", "53 is left.", "What price?"):
+        assert words in shown
+    assert "made-up-key" not in shown
 
 
 def test_a_wrong_sum_fails_the_lesson(tmp_path):
     lesson = read_lesson("notebooks/00_start_here.ipynb")
     sabotage = 'open(p, "r+").write(open(p).read().replace("a + b", "a - b"))'
-    lesson.cells = [new_code_cell(f'p = "../servers/calculator.py"\n{sabotage}'), *lesson.cells[:2]]
+    first_call = lesson.cells[index_of(lesson, "The server says")]
+    lesson.cells = [new_code_cell(f'p = "../servers/calculator.py"\n{sabotage}'), first_call]
     run = run_notebook(lesson, tmp_path)
     with pytest.raises(AssertionError, match="does not show 'The server says 3 . 2 = 5.0'"):
         assert_shown("00_start_here", run)

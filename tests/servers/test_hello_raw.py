@@ -43,9 +43,17 @@ def as_input(lines):
     return b"".join((it if isinstance(it, bytes) else json.dumps(it).encode()) + b"\n" for it in lines)
 
 
-def talk(script, *lines, env=None):
+def talk(script, *lines):
+    """The replies of a fresh copy of the server, which runs in this process."""
+    serve = runpy.run_path(str(script))["serve"]
+    stdout = io.BytesIO()
+    serve(io.BytesIO(as_input(lines)), stdout)
+    return [json.loads(line.decode("utf-8")) for line in stdout.getvalue().splitlines()]
+
+
+def talk_to_process(script, *lines, env):
     done = subprocess.run(
-        [sys.executable, script], input=as_input(lines), capture_output=True, env=os.environ | (env or {})
+        [sys.executable, script], input=as_input(lines), capture_output=True, env=os.environ | env
     )
     assert (done.returncode, done.stderr) == (0, b"")
     return [json.loads(line.decode("utf-8")) for line in done.stdout.splitlines()]
@@ -181,7 +189,10 @@ def test_a_tool_that_prints_and_crashes_does_no_harm(script):
     done = subprocess.run([sys.executable, script], input=lines, capture_output=True)
     crash, after = map(json.loads, done.stdout.splitlines())
     assert (crash["error"]["code"], after["result"]) == (-32603, {})
-    assert "TypeError" in script.with_suffix(".log").read_text("utf-8")
+    for details in (done.stderr, script.with_suffix(".log").read_bytes()):
+        assert b"TypeError" in details
+        assert b'print("oops") + ' in details
+    assert b"TypeError" not in done.stdout
 
 
 def test_the_line_limit_is_exact_and_a_longer_line_is_not_held(script, tmp_path):
@@ -205,7 +216,7 @@ def test_the_line_limit_is_exact_and_a_longer_line_is_not_held(script, tmp_path)
 def test_utf_8_whatever_the_locale(script, env):
     call = request("tools/call", {"name": "hello", "arguments": {"name": "café 名"}})
     line = b"\xef\xbb\xbf" + json.dumps(call, ensure_ascii=False).encode() + b"\r"
-    greeting, half = talk(script, line, request("ping", id="\ud83d"), env=env)
+    greeting, half = talk_to_process(script, line, request("ping", id="\ud83d"), env=env)
     assert greeting["result"]["content"][0]["text"] == "Hello, café 名!"
     assert half["id"] == "\ud83d"
 
