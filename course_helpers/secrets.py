@@ -12,10 +12,12 @@ depends on the place, so each place has its own function.
 import base64
 import html
 import json
+import os
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import pairwise
 from typing import Any
 from urllib.parse import unquote
@@ -38,15 +40,19 @@ ORDINARY_KINDS_OF_KEY = {"sort", "project", "issue", "space", "partition", "prim
 DESCRIBING_WORDS = {
     *("id", "ids", "uuid", "name", "type", "mode", "method", "header", "limit", "ttl", "error"),
     *("url", "uri", "endpoint", "host", "file", "path", "dir", "directory", "folder", "env", "var"),
+    *("user", "username", "email", "provider", "issuer", "audience", "domain", "scope", "scopes", "prefix"),
     *("sha", "sha256", "hash", "digest", "commit", "rev", "revision", "ref", "version", "tenant"),
 }
 
 # ---- What a value looks like
 
+# A word also starts after an escaped character, such as \n in JSON or %3D in a URL.
+START_OF_WORD = r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt])|(?<=%[0-9A-F]{2}))"
 # Keys that say in their first letters who issued them. detect-secrets has such a list, but it takes 0.3 s to
 # import, and it lacks the keys that our users have most: those of Anthropic, Google and Hugging Face.
 ISSUED_KEY = re.compile(
-    r"""(?: (?<![A-Za-z0-9_-]) | (?<=\\[nrt]) | (?<=%[0-9A-F]{2}) ) (?:
+    START_OF_WORD
+    + r"""(?:
         sk-(?:proj|ant|or|svcacct|admin)-[\w-]{12,}          # OpenAI, Anthropic, OpenRouter
       | sk-[A-Za-z0-9]{20,}                                  # older OpenAI keys, DeepSeek
       | (?:gh[pousr]|hf|gsk|npm|lin_api|ntn|sbp|whsec)_[A-Za-z0-9]{20,}  # GitHub, Hugging Face, Groq, ...
@@ -109,8 +115,10 @@ def find_secrets(name: str, value: str) -> list[Found]:
     """The secrets in the value of one setting, from left to right. `name` is empty if it has no name."""
     if _is_named_as_secret(name, value):
         return [_without_scheme(value, 0, len(value), name)]
-    if FILE_PATH.fullmatch(value):
+    if _is_path(value):
         return list(_issued_keys(value))
+    if _is_random_base64(value) and not _describes(name):
+        return [Found(0, len(value), "token")]
 
     # The value may be a setting itself, as in `--header "Cookie: a=b"` and `--env=TOKEN=abc`.
     inner = WHOLE_SETTING.fullmatch(value)
@@ -186,6 +194,8 @@ class Hider:
 
     def in_result(self, text: str) -> str:
         """For a good result: hide only a whole value that is certainly a credential."""
+        if len(text) < 8:  # the wire calls this for every name and value in a message
+            return text
         found = list(_occurrences(self._for_results, text))
         for key in ISSUED_KEY.finditer(text):
             if not _is_placeholder(key[0]):
@@ -229,7 +239,9 @@ def _words_of(name: str) -> list[str]:
 
 def _describes(name: str) -> bool:
     words = _words_of(name)
-    return bool(words) and words[-1] in DESCRIBING_WORDS and "session" not in words
+    if words[-2:] == ["session", "id"]:  # whoever has it can act as the user
+        return False
+    return bool(words) and words[-1] in DESCRIBING_WORDS
 
 
 def _ends_in_secret_word(words: list[str]) -> bool:
@@ -255,16 +267,20 @@ def _is_named_as_secret(name: str, value: str) -> bool:
     value = SCHEME.sub("", value.strip(), count=1)
     if value.lower() in SWITCHES or REFERENCE.fullmatch(value):
         return False
-    is_path = bool(FILE_PATH.fullmatch(value))
-    if _ends_in_secret_word(_words_of(name)):
-        is_file_of_key = is_path and _words_of(name)[-1] in ("key", "pwd") and not looks_like_key(value)
-        return not is_file_of_key
-    return not (is_path or "://" in value or ORDINARY_WORD.fullmatch(value))
+    words = _words_of(name)
+    is_path = _is_path(value)
+    if _ends_in_secret_word(words):
+        return not (is_path and words[-1] in ("key", "pwd"))  # as in --private-key ~/.ssh/id_rsa
+    if is_path or "://" in value or ORDINARY_WORD.fullmatch(value):
+        return False
+    return words[-1] in UNSURE_WORDS or _is_unmistakable(value)
 
 
 def _option_for(before: str, word: str) -> str:
     """The name of `word` in a command."""
-    if before.startswith("-") and "=" not in before and not word.startswith("--"):
+    is_after_option = before.startswith("-") and "=" not in before
+    is_option = word.startswith("--") or (word.startswith("-") and len(word) == 2)
+    if is_after_option and not is_option and not os.path.exists(word):  # an option may take no value
         return before
     return ""
 
@@ -282,6 +298,17 @@ def _is_random(word: str) -> bool:
             return True
     changes = re.findall(r"(?=[a-z][A-Z]|[A-Za-z]\d|\d[A-Za-z])", word)
     return len(changes) >= len(word) / 4 and any(len(piece) >= 9 for piece in pieces)
+
+
+def _is_random_base64(value: str) -> bool:
+    """Such a key may hold a /, and may even start with one."""
+    if not re.fullmatch(r"[A-Za-z0-9+/]{32,}=*", value) or os.path.exists(value):
+        return False
+    return _is_random(value)
+
+
+def _is_path(value: str) -> bool:
+    return bool(FILE_PATH.fullmatch(value)) and not _is_random_base64(value)
 
 
 def _is_unmistakable(secret: str) -> bool:
@@ -332,19 +359,23 @@ def _url_path_keys(text: str) -> Iterator[Found]:
     """Some services put the key in the path, as in https://example.com/KEY/mcp."""
     for url in URL_PATH.finditer(text):
         for word in LONG_WORD.finditer(text, url.start("path"), url.end("path")):
-            if _is_random(word[0]) or re.search(r"(?=[A-Za-z]*\d)[A-Za-z0-9]{10}", word[0]):
+            if _is_random(word[0]) or re.search(r"\d[A-Za-z0-9]{9}|[A-Za-z0-9]{9}\d", word[0]):
                 yield Found(word.start(), word.end(), "secret")
 
 
 def _named_values(text: str) -> Iterator[Found]:
     """Secrets that follow their name: in a URL's query, a connection string, a header, JSON or code."""
+    end_of_last = 0
     for sign in NAME_AND_SIGN.finditer(text):
         name = sign["name"]
-        if not _may_name_secret(name):
+        if sign.end() <= end_of_last or not _may_name_secret(name):
             continue
+        is_in_query = text.endswith(("?", "&"), 0, sign.start())
+        meaning = "api_key" if is_in_query and name.lower() == "key" else name
         unquoted = REST_OF_LINE if name.lower().endswith("cookie") else BARE_VALUE
         value = QUOTED_VALUE.match(text, sign.end()) or unquoted.match(text, sign.end())
-        if value and value["value"] not in ("{", "[") and _is_named_as_secret(name, value["value"]):
+        if value and value["value"] not in ("{", "[") and _is_named_as_secret(meaning, value["value"]):
+            end_of_last = value.end("value")
             yield _without_scheme(text, value.start("value"), value.end("value"), name)
 
 
@@ -419,10 +450,15 @@ def _spellings_of(character: str) -> str:
     return "(?i:" + "|".join([in_url, *patterns]) + ")"
 
 
+@lru_cache(maxsize=256)
+def _pattern_for(secret: str) -> re.Pattern[str]:
+    pattern = "".join(_spellings_of(character) for character in secret)
+    if len(secret) < 12:  # a short secret could be a part of an ordinary word or number
+        pattern = START_OF_WORD + pattern + r"(?![A-Za-z0-9])"
+    return re.compile(pattern)
+
+
 def _occurrences(secrets: set[str], text: str) -> Iterator[Found]:
     for secret in list(secrets):
-        pattern = "".join(_spellings_of(character) for character in secret)
-        if len(secret) < 12:  # a short secret could be a part of an ordinary word or number
-            pattern = rf"(?:(?<![A-Za-z0-9])|(?<=\\[nrt])|(?<=%[0-9A-F]{{2}})){pattern}(?![A-Za-z0-9])"
-        for match in re.finditer(pattern, text):
+        for match in _pattern_for(secret).finditer(text):
             yield Found(match.start(), match.end(), "secret")

@@ -7,7 +7,7 @@ In lesson 02 you write `async with Client(stdio_client(...))` yourself. This fil
 import asyncio
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager, closing
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import anyio
 from mcp import Client, StdioServerParameters, stdio_client
@@ -20,6 +20,9 @@ from course_helpers.running.log import Log, print_tail
 from course_helpers.running.pages import list_all as list_all  # TEMPORARY
 from course_helpers.running.routes import Program, Route, choose_route
 from course_helpers.wire import tapped
+
+if TYPE_CHECKING:
+    from course_helpers.running.url import Url
 
 
 class Pipes(Program):
@@ -136,6 +139,6 @@ def server_of(client: Client) -> Route | None:
     return connection.route if connection is not None else None
 
 
-def route_to(server: Server, *args: Any, **options: Any) -> Route:
+def route_to(server: Server, *args: Any, **options: Any) -> "Pipes | Url":
     """`Pipes` for a file or a command, and a `Url` for a server that is already running."""
     return choose_route(Pipes, server, *args, **options)

@@ -20,13 +20,20 @@ def shorten(text: str, limit: int) -> str:
 
 def printable(text: str) -> str:
     """`text` with control characters spelled out, keeping line breaks and tabs."""
-    return UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text.replace("\r\n", "\n"))
+    return UNPRINTABLE.sub(_spelled_out, text.replace("\r\n", "\n"))
+
+
+def _spelled_out(character: re.Match[str]) -> str:
+    return character[0].encode("unicode_escape").decode()
 
 
 def one_line(text: str, limit: int) -> str:
     """The start of `text`, on one line of at most `limit` characters."""
-    line = printable(" ".join(text[: limit * 4].split()))
-    return line if len(line) <= limit and len(text) <= limit * 4 else line[: limit - 1] + "…"
+    start = text[: limit * 4]  # the text may be huge, and much of its start may be white space
+    line = printable(" ".join(start.split()))
+    if len(line) <= limit and len(start) == len(text):
+        return line
+    return line[: limit - 1] + "…"
 
 
 def hide(text: str, secrets: Iterable[str]) -> str:
@@ -53,7 +60,7 @@ def keys_among(given: Mapping[str, str]) -> set[str]:
 
 
 def encodable(text: str) -> str:
-    """One lone surrogate in the history would make every later request fail."""
+    """`text` without what UTF-8 cannot encode. One such character would make every later request fail."""
     return text.encode(errors="replace").decode()
 
 

@@ -104,7 +104,7 @@ class _Copier:
         return shorten(text, limit)
 
     def _copy_object(self, fields: dict[Any, Any], depth: int) -> dict[Any, Any]:
-        copied = {}
+        copied: dict[Any, Any] = {}
         for name, value in fields.items():
             if self._is_full(depth):
                 copied["…"] = self._note_on(len(fields) - len(copied))

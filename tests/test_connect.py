@@ -1,7 +1,6 @@
 """`connect` on the servers that people really have: strict ones, ones with secrets, and broken ones."""
 
 import os
-import shutil
 import sys
 from pathlib import Path
 
@@ -100,18 +99,19 @@ async def test_a_lifespan_that_exits_is_quoted():
     assert "+---" not in str(failure.value)
 
 
-async def test_a_late_tool_and_a_typo_in_a_tool_are_pointed_out(capsys):
-    script = Path(shutil.copy(SERVERS / "calculator.py", "."))
-    late = "\n\n@mcp.tool()\ndef double(n: float) -> float:\n    return 2 * n\n"
-    script.write_text(script.read_text().replace("a * b", "a * c") + late)
-    client = await connect(script)
+async def test_a_tool_below_run_is_pointed_out(capsys):
+    late = "if False:\n    mcp.run()\n@mcp.tool()\ndef double(n):\n    return 2 * n\n"
+    with pytest.raises(CourseError):
+        await connect(write(late))
     assert "double below mcp.run()" in capsys.readouterr().err
-    await client.call_tool("divide", {"a": 1, "b": 0})
-    assert capsys.readouterr().err == ""
-    result = await client.call_tool("multiply", {"a": 1, "b": 2})
-    await disconnect(client)
-    assert capsys.readouterr().err.endswith(": return a * c\n")
-    assert result.content[0].text == "Error executing tool multiply"
+
+
+async def test_a_proxys_password_is_hidden_when_the_server_repeats_it(monkeypatch):
+    monkeypatch.setenv("HTTPS_PROXY", "http://ada:made%2Bup-pw1@127.0.0.1:1")
+    script = write("import os, sys\nsys.exit(os.environ['HTTPS_PROXY'] + ' refused ' + 'made+up' + '-pw1')")
+    with pytest.raises(CourseError, match="refused") as failure:
+        await connect(script, mode="legacy")
+    assert "pw1" not in str(failure.value)
 
 
 OLD = "Traceback\nModuleNotFoundError: No module named 'mcp.server.fastmcp'"

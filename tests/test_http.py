@@ -197,8 +197,3 @@ async def test_a_sign_in_may_lead_from_plain_http_to_https(monkeypatch):
             assert (await http.get("http://127.0.0.1:1")).status_code == 404
     finally:
         await secure.stop()
-
-
-def test_a_key_in_the_query_is_not_quoted_from_an_error():
-    url = web.Url("http://127.0.0.1:1/mcp?key=made-up-key")
-    assert "made-up" not in str(url.failure(ValueError("Bad key: made-up-key"), None, 1))

@@ -1,3 +1,4 @@
+import os
 import shlex
 import subprocess
 import sys
@@ -6,10 +7,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from course_helpers.running.diagnosis import known_fix
 from course_helpers.running.launch import Launch, server_command
 from course_helpers.running.log import LOG_BYTES
 from course_helpers.running.process import Process
-from tests.test_stdio import eventually, is_gone
+from tests.support import eventually, is_gone
 
 
 @pytest.mark.parametrize(
@@ -51,3 +53,39 @@ def test_a_stuck_server_ends_when_its_parent_is_killed():
         pid = int(parent.stdout.readline())
         parent.kill()
     eventually(lambda: is_gone(pid))
+
+
+@pytest.fixture
+def own_python(home, monkeypatch):
+    """The user has activated an environment of their own, in a terminal."""
+    python = home / "venv" / "bin" / ("python.exe" if sys.platform == "win32" else "python")
+    python.parent.mkdir(parents=True)
+    python.touch(0o755)
+    (home / "x.py").touch()
+    monkeypatch.setenv("VIRTUAL_ENV", str(home / "venv"))
+    monkeypatch.setenv("PATH", f"{python.parent}{os.pathsep}{os.environ['PATH']}")
+    monkeypatch.delitem(sys.modules, "ipykernel", raising=False)
+    return python
+
+
+def test_a_bare_python_is_the_users_own_in_a_terminal_but_not_in_a_notebook(own_python, monkeypatch):
+    assert own_python.samefile(server_command("python x.py")[0])
+    assert server_command("x.py")[0] == sys.executable
+    monkeypatch.setitem(sys.modules, "ipykernel", object())
+    assert server_command("python x.py")[0] == sys.executable
+
+
+@pytest.mark.parametrize("name, is_chosen", [("base", False), ("shop", True)])
+def test_only_a_conda_environment_that_the_user_chose_counts(own_python, monkeypatch, name, is_chosen):
+    monkeypatch.setenv("CONDA_PREFIX", os.environ["VIRTUAL_ENV"])
+    monkeypatch.setenv("CONDA_DEFAULT_ENV", name)
+    monkeypatch.delenv("VIRTUAL_ENV")
+    assert own_python.samefile(server_command("python x.py")[0]) == is_chosen
+
+
+@pytest.mark.parametrize("typed", ["python x.py", "x.py"])
+def test_a_missing_package_is_reported_with_the_python_that_ran(own_python, typed):
+    launch = Launch(server_command(typed))
+    fix = known_fix(launch, "ModuleNotFoundError: No module named 'shop'")
+    assert launch.command[0] in fix
+    assert "%pip" not in fix

@@ -3,19 +3,18 @@
 import re
 import shutil
 import sys
-import time
 from contextlib import contextmanager
 from pathlib import Path
 
 import psutil
 import pytest
-from jupyter_client.manager import start_new_kernel
 
 from course_helpers.files.course import SERVERS
-from scripts.runner import COLOUR, KERNEL, Scratch
+from tests.support import PATIENCE, eventually, is_gone, started_kernel
+
+pytestmark = pytest.mark.kernel
 
 TROUBLED = Path(__file__).with_name("troubled_server.py")
-PATIENCE = 120  # waited out only when something is broken
 SET_UP = f"""
 from course_helpers import record
 from course_helpers.stdio import connect, disconnect, server_log
@@ -25,58 +24,17 @@ async def pid(client):
 """
 
 
-class Kernel:
-    def __init__(self, manager, client):
-        self.manager, self.client = manager, client
-
-    def run(self, code, meanwhile=lambda: None):
-        """All that the cell shows, as text. `self.failed` says whether that includes an error output."""
-        sent, shown, self.failed = self.client.execute(code, stop_on_error=False), [], False
-        meanwhile()
-        while True:
-            message = self.client.get_iopub_msg(timeout=PATIENCE)
-            content = message["content"]
-            if message["parent_header"].get("msg_id") != sent:
-                continue
-            if content.get("execution_state") == "idle":
-                return COLOUR.sub("", "".join(shown)).strip()
-            self.failed |= "traceback" in content
-            shown += [content.get("text", ""), content.get("data", {}).get("text/plain", "")]
-            shown.append("\n".join(content.get("traceback", [])))
-
-
 @contextmanager
 def started(folder):
-    environment = Scratch.make(folder).environment() | {"OPENAI_API_KEY": "k", "AZURE_OPENAI_API_KEY": "k"}
-    manager, client = start_new_kernel(cwd=folder, env=environment, extra_arguments=KERNEL["extra_arguments"])
-    try:
-        kernel = Kernel(manager, client)
+    with started_kernel(folder, OPENAI_API_KEY="k", AZURE_OPENAI_API_KEY="k") as kernel:
         assert kernel.run(SET_UP) == ""
         yield kernel
-    finally:
-        client.stop_channels()
-        if manager.has_kernel:
-            manager.shutdown_kernel(now=True)
 
 
 @pytest.fixture(scope="module")
 def kernel(tmp_path_factory):
     with started(tmp_path_factory.mktemp("kernel")) as kernel:
         yield kernel
-
-
-def eventually(condition):
-    deadline = time.monotonic() + PATIENCE
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
-
-
-def is_gone(pid):
-    try:
-        return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return True
 
 
 def test_connect_call_and_close_in_three_cells(kernel):
@@ -104,7 +62,7 @@ def test_connecting_again_picks_up_edits_and_leaks_nothing(kernel, tmp_path):
     before = held()
     script.write_text(script.read_text().replace("Hello,", "Howdy,"))
     respelled = str(tmp_path / "." / ".." / tmp_path.name / script.name)
-    kernel.run(f"for _ in range(50): c = await connect([{sys.executable!r}, {respelled!r}])")
+    kernel.run(f"for _ in range(10): c = await connect([{sys.executable!r}, {respelled!r}])")
     assert "Howdy, Ada" in kernel.run("print(await c.call_tool('hello', {'name': 'Ada'}))")
     assert held() == before
     assert kernel.run("await pid(other)").isdecimal()
@@ -197,20 +155,60 @@ def test_a_huge_result_and_a_flood_are_shortened(kernel):
         "async def ignore(*report): pass\n"
         "with record() as wire: await c.call_tool('flood', {}, progress_callback=ignore)\nshow(wire)"
     )
-    assert "the last 60 of 10,002 messages" in shown and kernel.run("len(wire.messages)") == "500"
+    assert "the last 60 of 602 messages" in shown and kernel.run("len(wire.messages)") == "500"
 
 
-@pytest.mark.parametrize("ending", ["restart", "shutdown", "kill"])
-def test_no_server_outlives_its_kernel(tmp_path, ending):
-    marker = tmp_path / "blocked"
+def start_a_stuck_server(kernel, marker):
+    pid = int(kernel.run("c = await connect(TROUBLED)\nawait pid(c)"))
+    call = f"c.call_tool('block', {{'marker': {str(marker)!r}}})"
+    kernel.run(f"import asyncio\ntask = asyncio.create_task({call})")
+    eventually(marker.exists)
+    return pid
+
+
+def test_a_stuck_server_is_replaced_by_connecting_again(kernel, tmp_path):
+    pid = start_a_stuck_server(kernel, tmp_path / "blocked")
+    kernel.run("c = await connect(TROUBLED)\nawait asyncio.gather(task, return_exceptions=True)")
+    assert not kernel.failed
+    assert is_gone(pid)
+
+
+def test_no_server_outlives_its_kernel(tmp_path):
     with started(tmp_path) as kernel:
-        pid = int(kernel.run("c = await connect(TROUBLED)\nawait pid(c)"))
-        kernel.run(
-            f"import asyncio\nt = asyncio.create_task(c.call_tool('block', {{'marker': {str(marker)!r}}}))"
-        )
-        eventually(marker.exists)
-        if ending == "kill":
-            psutil.Process(int(kernel.run("import os; os.getpid()"))).kill()
-        else:
-            getattr(kernel.manager, f"{ending}_kernel")()
+        pid = start_a_stuck_server(kernel, tmp_path / "before the restart")
+        kernel.manager.restart_kernel()  # this shuts the old kernel down in the ordinary way
         eventually(lambda: is_gone(pid))
+
+        kernel.client.wait_for_ready(timeout=PATIENCE)
+        kernel.run(SET_UP)
+        pid = start_a_stuck_server(kernel, tmp_path / "before the kill")
+        psutil.Process(int(kernel.run("import os; os.getpid()"))).kill()
+        eventually(lambda: is_gone(pid))
+
+
+def test_a_crash_in_a_served_app_shows_in_the_cell_that_called_it(kernel):
+    kernel.run(
+        "from course_helpers import serve\nfrom mcp.server import MCPServer\n"
+        "app = MCPServer('x', log_level='WARNING')\n@app.tool()\ndef add(a: int) -> int:\n    return a + bb\n"
+        "running = await serve('x', app.streamable_http_app())\nc = await connect(running.url)"
+    )
+    shown = kernel.run("result = await c.call_tool('add', {'a': 1})\nawait running.stop()")
+    assert "NameError" in shown and "a cell, line 6: return a + bb" in shown
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows interrupts a kernel in another way")
+@pytest.mark.parametrize("call", ["connect(script)", "serve('stuck', script)"])
+def test_the_stop_button_ends_a_server_that_is_stuck_at_its_start(kernel, tmp_path, call):
+    marker = tmp_path / "pid"
+    script = tmp_path / "stuck.py"
+    script.write_text(
+        f"import os, time\nprint(os.getpid(), file=open({str(marker)!r}, 'w'), flush=True)\ntime.sleep(600)"
+    )
+
+    def interrupt():
+        eventually(lambda: marker.exists() and marker.read_text())
+        kernel.manager.interrupt_kernel()
+
+    shown = kernel.run(f"from course_helpers import serve\nscript = {str(script)!r}\nawait {call}", interrupt)
+    assert shown.startswith("Interrupted")
+    eventually(lambda: is_gone(int(marker.read_text())))

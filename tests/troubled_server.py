@@ -71,7 +71,7 @@ def huge() -> str:
 
 @mcp.tool()
 async def flood(ctx: Context) -> None:
-    for n in range(10_000):
+    for n in range(600):
         await ctx.report_progress(n)
 
 

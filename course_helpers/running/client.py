@@ -84,18 +84,20 @@ class _Explainer:
     async def explain(self, message: Any, call_next: Callable[[Any], Awaitable[Any]]) -> Any:
         try:
             return await call_next(message)
-        except MCPError as error:
+        except Exception as error:
             # While the client works out which protocol revision to use, it must see every error itself.
             if self.state == "starting":
                 raise
             explained = self._explained(error, message)
             if explained is not None:
                 raise explained from None
-            error.error.message = self.route.hider.in_result(error.message)
+            self.route.reword(error)
             raise
 
-    def _explained(self, error: MCPError, message: Any) -> CourseError | None:
-        """None for the server's own error response, which the caller should get as the SDK raises it."""
+    def _explained(self, error: Exception, message: Any) -> CourseError | None:
+        """None for an error that the caller should get from the SDK, such as the server's error response."""
+        if not isinstance(error, MCPError):
+            return None
         is_late = isinstance(error, RequestTimeoutError)
         is_cut_off = isinstance(error, ConnectionClosedError | SessionNotFoundError)
         if is_late and self.open_questions > 0:

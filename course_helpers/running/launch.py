@@ -44,7 +44,9 @@ class Launch:
         """The SDK's few harmless variables, such as PATH. The server gets no others, so it gets no keys."""
         from mcp.client.stdio import get_default_environment
 
-        return {**get_default_environment(), **network_variables(os.environ), **self.env}
+        # If `rich` is installed, the SDK breaks each line of its log at this width, and 80 ruins a traceback.
+        width = {"COLUMNS": "400"}
+        return {**get_default_environment(), **width, **network_variables(os.environ), **self.env}
 
     def hider(self) -> Hider:
         """It knows each secret that the server gets: in a variable, in an argument or for a proxy."""

@@ -1,6 +1,7 @@
 """The end of what a server writes to stderr, kept in memory."""
 
 import os
+import re
 import threading
 from dataclasses import replace
 
@@ -11,6 +12,8 @@ from course_helpers.text import printable
 
 LOG_BYTES = 64_000
 MARKER = b"\0"
+FIRST_WORD = re.compile(rb"\A\S{0,4000}\s*")
+PADDING = re.compile(rb" {100,}")  # `rich` fills each line of a log with spaces, up to the full width
 
 
 class Log:
@@ -47,7 +50,7 @@ class Log:
         if since >= dropped:
             return tail[since - dropped :].decode(errors="replace")
         # The first word has lost its start. If it is the rest of a secret, we could not recognise it.
-        return tail.split(maxsplit=1)[-1].decode(errors="replace") if tail.strip() else ""
+        return FIRST_WORD.sub(b"", tail).decode(errors="replace")
 
     def add_stray_line(self, line: str) -> None:
         """For a line on the server's stdout that is not a message."""
@@ -71,7 +74,7 @@ class Log:
             chunk = os.read(outlet, 65536)
             if not chunk:
                 break
-            new = chunk.replace(MARKER, b"")
+            new = PADDING.sub(b" ", chunk.replace(MARKER, b""))
             tail, total = self._state
             self._state = ((tail + new)[-LOG_BYTES:], total + len(new))
             if MARKER in chunk:

@@ -12,6 +12,7 @@ from typing import Any
 from course_helpers.running.launch import Launch
 from course_helpers.running.log import Log
 
+STOP_SECONDS = 2
 URL_LINE = re.compile(r"(?m)^(https?://\S+)\s*\n")
 
 
@@ -48,7 +49,11 @@ class Process:
         if sys.platform == "win32":
             self._job.Close()
         elif self.popen.poll() is None:
-            with suppress(OSError):
+            # The watchdog ends after the server, so the server's port is free when this wait is over.
+            self.popen.send_signal(signal.SIGUSR1)
+            with suppress(subprocess.TimeoutExpired):
+                self.popen.wait(STOP_SECONDS)
+            with suppress(OSError):  # in case the watchdog was still starting
                 os.killpg(self.popen.pid, signal.SIGKILL)
         self.popen.wait()
         self.log.close()

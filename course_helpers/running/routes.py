@@ -4,7 +4,7 @@ import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from contextlib import AbstractAsyncContextManager
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from mcp.shared.exceptions import ConnectionClosedError, MCPError, RequestTimeoutError
 
@@ -14,6 +14,11 @@ from course_helpers.running.launch import Launch, Server, is_url, server_command
 from course_helpers.running.log import Log
 from course_helpers.secrets import Hider
 from course_helpers.text import one_line
+
+if TYPE_CHECKING:
+    from course_helpers.running.url import Url
+
+SomeProgram = TypeVar("SomeProgram", bound="Program")
 
 
 class Route(ABC):
@@ -37,6 +42,11 @@ class Route(ABC):
     @abstractmethod
     def failure(self, error: BaseException, during: str | None, seconds: float) -> ServerFailure:
         """Our error for the SDK's `error`. `during` names the request, and is None during the start."""
+
+    def reword(self, error: Exception) -> None:
+        """Change the words of an error that goes to the caller with the SDK's own type."""
+        if isinstance(error, MCPError):
+            error.error.message = self.hider.in_result(error.message)
 
     @property
     def secrets(self) -> set[str]:  # TEMPORARY
@@ -100,14 +110,14 @@ class Program(Route):
 
 
 def choose_route(
-    make_pipes: Callable[[Launch], Program],
+    make_pipes: Callable[[Launch], SomeProgram],
     server: Server,
     env: Mapping[str, str] | None = None,
     headers: Mapping[str, str] | None = None,
     token: str | None = None,
     auth: Any = None,
     allow_http: bool = False,
-) -> Route:
+) -> "SomeProgram | Url":
     """How `server` is reached. If a secret cannot reach the server, we say so and do not drop it silently."""
     fix = "A command takes --env or env=, and a URL takes --header or headers=."
     if is_url(server):

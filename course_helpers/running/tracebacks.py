@@ -17,10 +17,13 @@ from course_helpers.text import printable, shorten
 FRAME = re.compile(r'  File "(?P<file>.+)", line (?P<number>\d+)(, in .*)?')
 EXCEPTION = re.compile(r"(?:[\w<>]+\.)*(?P<name>\w+)(?:: ?(?P<message>.*))?")
 GROUP_MARGIN = re.compile(r"^ +\| ?")  # an exception group draws this to the left of each line
+INDENTED_START = re.compile(r"(?P<margin> *)(Traceback|  \+ Exception Group Traceback) \(most recent")
+# What is left of an exception that only wraps the learner's, once the frames of libraries are gone.
+EMPTY_WRAPPER = re.compile(r"\n+The above exception was the direct cause.*\n+Traceback.*\n\S.*")
 CHAINED = ("The above exception was the direct cause", "During handling of the above exception")
 PYDANTIC_LINK = re.compile(r"\s+For further information visit \S+")
-NOT_THE_LEARNERS = (sysconfig.get_path("stdlib"), str(Path(__file__).parents[1]), "<frozen ")
-LIBRARY_FOLDER = re.compile(r"[/\\](site-packages|dist-packages|lib[/\\]python3[\d.]*)[/\\]")
+NOT_THE_LEARNERS = (sysconfig.get_path("stdlib"), str(Path(__file__).parents[1]), "<frozen ", "<string>")
+LIBRARY_FOLDER = re.compile(r"[/\\](site-packages|dist-packages|Lib|lib[/\\]python3[\d.]*)[/\\]")
 MAX_MESSAGE = 600
 
 
@@ -41,6 +44,8 @@ def crash_of(error: BaseException, is_own: Callable[[str], bool] = is_learners_f
         error = cause
 
     name = type(error).__name__
+    if isinstance(error, SyntaxError) and error.filename and is_own(error.filename):  # its line is no frame
+        return Crash(name, error.msg, error.filename, error.lineno or 0, (error.text or "").strip())
     message = _tidy(str(error))
     if not own_frames:
         return Crash(name, message)
@@ -76,11 +81,20 @@ def without_library_frames(log: str) -> str:
             is_in_library_frame = False
         if not is_in_library_frame:
             kept.append(line)
-    return "\n".join(kept)
+    return EMPTY_WRAPPER.sub("", "\n".join(kept))
 
 
 def _plain_lines(log: str) -> list[str]:
-    return [GROUP_MARGIN.sub("", line) for line in printable(log).splitlines()]
+    """The lines of `log`, without the margins that `rich` and exception groups put before a traceback."""
+    lines = []
+    margin = ""
+    for line in printable(log).splitlines():
+        start = INDENTED_START.match(line)
+        if start:
+            margin = start["margin"]
+        line = line.removeprefix(margin).rstrip()
+        lines.append(GROUP_MARGIN.sub("", line))
+    return lines
 
 
 @dataclass
@@ -96,6 +110,8 @@ class _Printed:
 def _chains_in(log: str, is_own: Callable[[str], bool]) -> list[list[Crash]]:
     chains: list[list[Crash]] = []
     for printed in _tracebacks_in(log):
+        if printed.exception.endswith("ExceptionGroup"):  # the exceptions inside it follow, and say more
+            continue
         own_frames = [frame for frame in printed.frames if is_own(frame[0])]
         place = own_frames[-1] if own_frames else ("", 0, "")
         crash = Crash(printed.exception, _tidy(printed.message), *place)

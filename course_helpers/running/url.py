@@ -2,14 +2,13 @@
 
 import logging
 import os
-import re
 from collections.abc import AsyncIterator, Iterator, Mapping
 from contextlib import asynccontextmanager, contextmanager
 from dataclasses import dataclass
 from typing import Any
 
 import httpx2
-from mcp.client.oauth import OAuthError
+from mcp.client.oauth import AuthorizationRequiredError, OAuthError
 from mcp.client.sse import sse_client
 from mcp.client.streamable_http import streamable_http_client
 from mcp.shared.exceptions import ConnectionClosedError, MCPError, RequestTimeoutError, SessionNotFoundError
@@ -24,7 +23,7 @@ from course_helpers.errors import (
     ServerTimedOut,
     Unreachable,
 )
-from course_helpers.running import web
+from course_helpers.running import sign_in_failures, web
 from course_helpers.running.crashes import served_log
 from course_helpers.running.launch import network_variables
 from course_helpers.running.routes import Route
@@ -48,10 +47,7 @@ class _Response:
     body: str = ""  # only for status 400
 
     def challenge_field(self, name: str) -> str:
-        field = re.search(rf'\b{name}=(?:"([^"]*)"|([^\s,]*))', self.challenge)
-        if field is None:
-            return ""
-        return field[1] or field[2] or ""
+        return web.challenge_field(self.challenge, name)
 
     def error_code(self) -> int | None:
         """The code of the JSON-RPC error in the body, if there is one."""
@@ -118,7 +114,7 @@ class Url(Route):
 
     def may_be_older(self, error: BaseException, mode: str) -> bool:
         """It may hang up on `server/discover`. Or it has only the SSE transport, and refuses a POST."""
-        if self.is_sse:
+        if self.is_sse or isinstance(error, OAuthError):
             return False
         response = self._response
         if response.status in (400, 404, 405) and response.error_code() not in MODERN_ERROR_CODES:
@@ -141,8 +137,8 @@ class Url(Route):
             )
         if isinstance(error, SessionNotFoundError):
             return ServerStopped(f"{address} has restarted, or has ended this session.\nConnect again.")
-        if isinstance(error, OAuthError) and not self._missing_scope():
-            return self._sign_in_failure(error)
+        if isinstance(error, OAuthError) and not self._refused_our_token(error):
+            return self._http_failure(self.hider.in_log(sign_in_failures.explain(self.url, error)))
         if isinstance(error, httpx2.TransportError | ConnectionClosedError):
             # With no cause, the response's stream ended cleanly but too early.
             if during is not None and (error.__cause__ is None or web.has_hung_up(error)):
@@ -158,8 +154,14 @@ class Url(Route):
             )
         return self._http_failure(self._words_for_status(error))
 
-    def _sign_in_failure(self, error: OAuthError) -> ServerFailure:
-        return self._http_failure(self._words_for_status(error))
+    def reword(self, error: Exception) -> None:
+        super().reword(error)
+        # The SDK says only "requires more scopes". A program may catch this type to sign in again.
+        if self._refused_our_token(error) and self._missing_scope():
+            error.args = (self._words_for_refusal(),)
+
+    def _refused_our_token(self, error: BaseException) -> bool:
+        return isinstance(error, AuthorizationRequiredError) and self._response.status in (401, 403)
 
     def _http_failure(self, message: str) -> HttpFailure:
         response = self._response
@@ -241,8 +243,12 @@ class Url(Route):
         )
 
     async def _keep_response(self, response: httpx2.Response) -> None:
-        # Streamable HTTP also sends GET and DELETE in the background, and a server may refuse those.
-        if response.request.method != "POST" and not self.is_sse:
+        request = response.request
+        if self.auth is not None:  # only now do we see the token that it chose
+            self.hider.add("Authorization", request.headers.get("Authorization", ""))
+        # A sign-in sends requests of its own, and Streamable HTTP sends a GET that a server may refuse.
+        is_message = request.method == "POST" and "text/event-stream" in request.headers.get("Accept", "")
+        if not is_message and not self.is_sse:
             return
         body = b""
         if response.status_code == 400:
@@ -262,8 +268,7 @@ class Url(Route):
         def hide_secrets(record: logging.LogRecord) -> bool:
             record.msg = self.hider.in_log(record.getMessage())
             record.args = None
-            if record.exc_info is not None:  # we report the failure ourselves, and its text may hold the URL
-                record.exc_info = None
+            record.exc_info = None  # we report the failure ourselves, and its text may hold the URL
             return True
 
         for name in CLIENT_LOGGERS:

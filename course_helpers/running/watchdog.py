@@ -20,6 +20,7 @@ def watch(parent: int) -> None:
 
 def main(parent: int, command: list[str]) -> None:
     signal.signal(signal.SIGTERM, lambda *_: None)  # the server gets it too, and we wait for its end
+    signal.signal(signal.SIGUSR1, lambda *_: sys.exit())  # process.py asks us to stop the server now
     try:
         server = subprocess.Popen(command)
     except OSError as error:
@@ -33,6 +34,8 @@ def main(parent: int, command: list[str]) -> None:
         elif code < 0:  # a signal ended it
             print(f"[{signal.strsignal(-code)}]", file=sys.stderr)
     finally:
+        server.kill()
+        server.wait()  # only now is its port free again
         os.killpg(os.getpid(), signal.SIGKILL)
 
 

@@ -15,6 +15,7 @@ from course_helpers.text import one_line
 
 HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 HEADER_VALUE = re.compile(r"[ -~]*")  # printable ASCII
+CHALLENGE_FIELD = re.compile(r'(?P<name>[\w-]+) *= *(?P<value>"(?:\\.|[^"\\])*"|[^\s,]*)')
 
 
 def is_loopback(host: str) -> bool:
@@ -86,6 +87,14 @@ def checked_headers(headers: Mapping[str, str]) -> dict[str, str]:
                 "Paste the header again, on one line and with no accents."
             )
     return {name: value.strip() for name, value in headers.items()}
+
+
+def challenge_field(header: str, name: str) -> str:
+    """One field of a WWW-Authenticate header, such as `scope` in `Bearer scope="read"`. Empty if absent."""
+    for field in CHALLENGE_FIELD.finditer(header):
+        if field["name"].lower() == name.lower():
+            return field["value"].strip('"')
+    return ""
 
 
 def has_hung_up(error: BaseException) -> bool:
