@@ -7,14 +7,17 @@ import click
 
 from course_helpers import hosts
 from course_helpers.cli import env_option, header_option
+from course_helpers.running.launch import Server
 
 ARGUMENTS = (
     f"HOST is one of {', '.join(hosts.HOSTS)}. "
-    "SERVER is a .py file, a URL, or a command after -- (default: hello_raw.py)."
+    "SERVER is a .py file, a URL, or a command after --. The default is hello_raw.py."
 )
-name_option = click.option("--name", help="The entry's name.  [default: that of the script, package or site]")
+WITH_PROJECTS = [name for name, host in hosts.HOSTS.items() if host.project_file]
+
+name_option = click.option("--name", help="The entry's name. The default is the name of the script or site.")
 project_option = click.option(
-    "--project", type=Path, help="The project's folder, for claude-code, cursor and vscode."
+    "--project", type=Path, help=f"The project's folder, for {', '.join(WITH_PROJECTS)}."
 )
 dry_run_option = click.option("--dry-run", is_flag=True, help="Say what would change, and change nothing.")
 
@@ -25,6 +28,7 @@ dry_run_option = click.option("--dry-run", is_flag=True, help="Say what would ch
 @name_option
 @env_option
 @header_option
+@click.option("--allow-http", is_flag=True, help="Allow a secret for an http:// URL on another machine.")
 @project_option
 @click.option(
     "--timeout",
@@ -35,16 +39,24 @@ dry_run_option = click.option("--dry-run", is_flag=True, help="Say what would ch
 )
 @dry_run_option
 def install(host: str, server: tuple[str, ...], **options: Any) -> None:
-    """Register a server with a host."""
-    print(hosts.install(host, server[0] if len(server) == 1 else server or None, **options))
+    """Check that a server answers, and add it to a host's config file."""
+    print(hosts.install(host, _as_server(server), **options))
 
 
-@click.command(epilog=f"{ARGUMENTS} The entry's name will do too.")
+@click.command(epilog=f"{ARGUMENTS} SERVER may also be the entry's name.")
 @click.argument("host")
 @click.argument("server", nargs=-1)
 @name_option
 @project_option
 @dry_run_option
 def uninstall(host: str, server: tuple[str, ...], **options: Any) -> None:
-    """Remove a server that install registered."""
-    print(hosts.uninstall(host, server[0] if len(server) == 1 else server or None, **options))
+    """Remove a server that install added to a host."""
+    print(hosts.uninstall(host, _as_server(server), **options))
+
+
+def _as_server(words: tuple[str, ...]) -> Server | None:
+    if not words:
+        return None
+    if len(words) == 1:  # a path, a URL, or a whole command in quotes
+        return words[0]
+    return words

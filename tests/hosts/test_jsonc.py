@@ -5,7 +5,7 @@ import re
 import json5
 import pytest
 
-from course_helpers.hosts import entries, jsonc
+from course_helpers.hosts import HOSTS, entries, jsonc
 
 GAPS = [
     "",
@@ -21,7 +21,7 @@ GAPS = [
     "/*\n//*/",
 ]
 WORDS = ["", "a", "servers", "http://x//y", "/* no */", 'q"}', "C:\\", "é😀", ",", "{", "]"]
-ENTRY = {"command": "C:\\é.exe", "args": ["a // b"], "env": {"K": "${input:ours:K}"} | entries.MARKS["env"]}
+ENTRY = {"command": "C:\\é.exe", "args": ["a // b"], "env": {"K": "${env:K}"} | entries.ENV_MARK}
 
 
 def any_value(dice, depth=2):
@@ -64,11 +64,11 @@ def test_an_entry_comes_and_goes_and_nothing_else_changes(newline):
             "inputs": [{"id": "x"}][: dice.randrange(2)],
         }
         text = as_typed(dice, config).replace("\n", newline)
-        wanted = entries.with_entry(config, "vscode", "ours", ENTRY)
+        wanted = entries.with_entry(config, HOSTS["vscode"], "ours", ENTRY)
         added = jsonc.rewrite(text, wanted)
         assert json5.loads(added) == wanted and is_within(text, added)
         assert "\r" not in text or not re.search("(?<!\r)\n", added)
-        assert jsonc.rewrite(added, entries.with_entry(wanted, "vscode", "ours", None)) == text
+        assert jsonc.rewrite(added, entries.with_entry(wanted, HOSTS["vscode"], "ours", None)) == text
 
 
 def test_any_config_can_become_any_other():
