@@ -27,15 +27,24 @@ from course_helpers.files.course import SERVERS
 from course_helpers.files.scratch import scratch_folder
 
 ENTRIES = {
-    '{"command": "PYTHON SERVER", "args": []}': "With no shell to split it, this is one program's name.",
-    '{"command": "PYTHON", "args": ["SERVER"]}': "Each string is one argument, so the space does no harm.",
-    '{"command": "PYTHON", "args": ["\'SERVER\'"]}': "With no shell, the quotes stay part of the path.",
-    '{"command": "PYTHON", "args": ["-u", "SERVER"]}': "An option is fine as a string of its own.",
+    '{"command": "PYTHON SERVER", "args": []}': (
+        "No shell splits the string, so the host treats all of it as one program's name."
+    ),
+    '{"command": "PYTHON", "args": ["SERVER"]}': (
+        "Each string in args is one argument, so the space in the path does no harm."
+    ),
+    '{"command": "PYTHON", "args": ["\'SERVER\'"]}': (
+        "No shell removes the quotes, so they stay a part of the path."
+    ),
+    '{"command": "PYTHON", "args": ["-u", "SERVER"]}': (
+        "An option such as -u works, because it is a separate string in args."
+    ),
 }
 
 
-def _hello() -> str:
-    return str(shutil.copy(SERVERS / "hello_raw.py", scratch_folder() / "my server.py"))
+def _copy_of_hello(path: Path) -> Path:
+    path.parent.mkdir(exist_ok=True)
+    return Path(shutil.copy(SERVERS / "hello_raw.py", path))
 
 
 def _starts(command: list[str]) -> bool:
@@ -50,118 +59,139 @@ def _starts(command: list[str]) -> bool:
     return b'"result"' in done.stdout
 
 
-async def check_entries(predictions: dict[str, str]) -> None:
-    require_predictions(predictions, ENTRIES, "starts", "fails")
-    server = _hello()
-    for case, reason in ENTRIES.items():
-        entry = json.loads(case)
-        words = [
-            w.replace("SERVER", server).replace("PYTHON", sys.executable)
-            for w in (entry["command"], *entry["args"])
-        ]
-        compare(
-            case, predictions[case], "starts" if await asyncio.to_thread(_starts, words) else "fails", reason
-        )
-
-
 async def check_entry(entry_for: Callable[[str], Any]) -> None:
-    server, home = Path(_hello()), scratch_folder()
-    paths = {
-        str(server): server,
-        server.name: server,
-        "~/mine.py": Path(shutil.copy(server, home / "mine.py")),
-        "old~1.py": Path(shutil.copy(server, server.with_name("old~1.py"))),
+    folder = scratch_folder()
+    home = scratch_folder()
+    paths = {  # what a person types, and the file that they mean
+        str(folder / "my server.py"): folder / "my server.py",
+        "my server.py": folder / "my server.py",
+        "tools/clock.py": folder / "tools" / "clock.py",
+        "~/mine.py": home / "mine.py",
+        "old~1.py": folder / "old~1.py",
     }
     for typed, path in paths.items():
-        with chdir(server.parent), mock.patch.dict(os.environ, HOME=str(home), USERPROFILE=str(home)):
-            entry = written(await result_of(tried := f"entry_for({typed!r})", entry_for, typed), "entry_for")
-        if mistake := _fault_in(entry, path):
+        _copy_of_hello(path)
+        tried = f"entry_for({typed!r})"
+        with chdir(folder), mock.patch.dict(os.environ, HOME=str(home), USERPROFILE=str(home)):
+            entry = written(await result_of(tried, entry_for, typed), "entry_for")
+        mistake = _mistake_in(entry, path)
+        if mistake:
             raise NotYet(mistake, tried, repr({"command": sys.executable, "args": [str(path)]}), repr(entry))
+
     if not await asyncio.to_thread(_starts, [entry["command"], *entry["args"]]):
-        raise NotYet("The entry does not start.", "starting it as a host does", "a reply", repr(entry))
+        message = "The server does not start with this entry. Check the other strings in args."
+        raise NotYet(message, "starting the server as a host does", "a reply", repr(entry))
 
 
-def _fault_in(entry: Any, path: Path) -> str:
+def _mistake_in(entry: Any, path: Path) -> str:
+    """Empty if the entry is right."""
     if isinstance(entry, dict) and "mcpServers" in entry:
-        return "This is a whole config file. Return only the entry, with command and args."
+        return "This is a whole config file. Return only the entry, which has the keys command and args."
     if isinstance(entry, dict) and path.name in str(entry.get("command")):
-        return "command is one program, and no shell splits it. Put the script in args."
-    if not isinstance(entry, dict) or not {"command", "args"} <= entry.keys():
+        return "command must name only the program, because no shell splits it. Put the script in args."
+    if not isinstance(entry, dict) or "command" not in entry or "args" not in entry:
         return difference(entry, {"command": "", "args": []})
-    command, args = entry["command"], entry["args"]
+
+    command = entry["command"]
+    args = entry["args"]
     if not isinstance(args, list | tuple):
         return f"args is {kind_of(args)}. It must be a list, with one string for each argument."
-    if others := [word for word in [command, *args] if not isinstance(word, str)]:
-        return f"An entry is JSON, which has no {type(others[0]).__name__}. Use str()."
+    for word in [command, *args]:
+        if not isinstance(word, str):
+            return f"An entry is JSON, and JSON cannot hold a {type(word).__name__}. Convert it with str()."
+
     if Path(command).parent != Path(sys.executable).parent:
         if command == os.path.realpath(sys.executable):
             return (
-                "Resolving the interpreter's link leaves the environment that has mcp. "
-                "Use sys.executable as it is."
+                "Your code follows the link from sys.executable to another Python, which does not have mcp. "
+                "Use sys.executable without any change."
             )
-        return "Name the interpreter that has mcp installed, by its full path: sys.executable."
-    script = args[-1] if args else ""
-    if script[:1] in ("'", '"'):
-        return "With no shell, the quotes stay part of the path. Leave them out."
+        return "command must be the full path of a Python that has mcp. That path is in sys.executable."
+    if not args:
+        return "args is empty. It must hold the path of the script."
+    return _mistake_in_script(args[-1], path)
+
+
+def _mistake_in_script(script: str, path: Path) -> str:
+    if script.startswith(("'", '"')):
+        return "No shell removes the quotes, so they stay a part of the path. Do not add quotes."
     if "~" in Path(script).parts:
-        return "No shell will replace the ~. Expand it, before you make the path absolute."
-    if script and not os.path.isabs(script):
-        return "A host starts in another folder. Make the path absolute."
-    return (
-        "" if Path(script).resolve() == path.resolve() else "The last of args is not the path of that script."
-    )
+        return "No shell will replace the ~. Replace it first, and then make the path absolute."
+    if not os.path.isabs(script):
+        return "A host starts the server in another folder. Make the path absolute."
+    if Path(script).resolve() != path.resolve():
+        return "The last string in args is not the path of the script that the function was given."
+    return ""
+
+
+async def check_entries(predictions: dict[str, str]) -> None:
+    require_predictions(predictions, ENTRIES, "starts", "fails")
+    server = str(_copy_of_hello(scratch_folder() / "my server.py"))
+    for case, reason in ENTRIES.items():
+        entry = json.loads(case)
+        command = []
+        for word in [entry["command"], *entry["args"]]:
+            command.append(word.replace("SERVER", server).replace("PYTHON", sys.executable))
+        has_started = await asyncio.to_thread(_starts, command)
+        compare(case, predictions[case], "starts" if has_started else "fails", reason)
 
 
 async def check_folder(script: Path) -> None:
-    folder, motto = scratch_folder(), "Measure twice, cut once."
+    folder = scratch_folder()
+    motto = "Learn one new thing every day."
     (folder / "motto.txt").write_text(motto, encoding="utf-8")
     async with started(script, folder) as client:
         await tool_named(client, "motto")
-        rule = "Read motto.txt from the folder that the server's file is in, wherever that is."
-        expect("motto(), started from another folder", (await call(client, "motto")).strip(), motto, rule)
+        returned = await call(client, "motto")
+        rule = "The tool must return the text of the motto.txt that is in the same folder as the server."
+        expect("motto(), started from another folder", returned.strip(), motto, rule)
 
 
 EXERCISES = [
-    Exercise(
-        name="05.entries",
-        title="which entries start?",
-        check=check_entries,
-        hints=(
-            "Nothing splits a string, and nothing removes quotes.",
-            "command is one program. Each arg is one word.",
-        ),
-        solution=read_solution("05_entries.py"),
-    ),
     Exercise(
         name="05.entry",
         title="write an entry that always works",
         check=check_entry,
         hints=(
-            'Return {"command": ..., "args": [...]}, with sys.executable.',
-            "See os.path.expanduser and os.path.abspath.",
+            'Return {"command": ..., "args": [...]}. The path of this Python is in sys.executable.',
+            "os.path.expanduser replaces the ~ in a path, and os.path.abspath makes a path absolute.",
         ),
         solution=read_solution("05_entry.py"),
+    ),
+    Exercise(
+        name="05.entries",
+        title="which entries start?",
+        check=check_entries,
+        hints=(
+            "A host uses no shell. So nothing splits a string at its spaces, and nothing removes quotes.",
+            "command must be the path of one program. Each string in args is exactly one argument.",
+        ),
+        solution=read_solution("05_entries.py"),
     ),
     Exercise(
         name="05.folder",
         title="a server that depends on its folder",
         check=check_folder,
         hints=(
-            "A relative path starts from the working folder, which the host chooses.",
-            "__file__ is the server's path.",
+            "A relative path starts from the working folder, and the host chooses that folder.",
+            "Path(__file__) is the server's file, and Path(__file__).parent is the folder that holds it.",
         ),
         solution=read_solution("05_folder.py"),
         seconds=30,
         causes={
             r"motto\.py\W*motto\.txt": "__file__ is the file itself. Its folder is Path(__file__).parent.",
-            r"^FileNotFoundError.*\wmotto\.txt'": "The folder and the name run together. Join them with a /.",
+            r"^FileNotFoundError.*\wmotto\.txt'": (
+                "There is no slash between the folder and the file's name. Join them with the operator /."
+            ),
             r"^FileNotFoundError.*(: 'motto.txt'|\n.*(cwd|\(.motto.txt.\)\.(res|abs)))": (
                 "This path still starts from the working folder, which the host chooses. Start from __file__."
             ),
             r"^FileNotFoundError": (
-                "The check put motto.txt beside a copy of the server, and it looked elsewhere."
+                "The check put motto.txt beside a copy of your server, but the server looked elsewhere."
             ),
-            r"'str' object has no attribute|for /: 'str'": "__file__ is a string. Make it a Path first.",
+            r"'str' object has no attribute|for /: 'str'": (
+                "__file__ is a string. Turn it into a Path first, with Path(__file__)."
+            ),
         },
     ),
 ]

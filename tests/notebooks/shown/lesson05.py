@@ -1,4 +1,8 @@
 SHOWN = [
+    "first_server/server.py",
+    "first_server/client.py",
+    "Tools: ['multiply']\n6 times 7 is 42.0",
+    "first_server/opencode.json",
     "Connected to {'name': 'hello-raw'",
     "It stopped",
     "Not started: there is no program python",
@@ -8,10 +12,11 @@ SHOWN = [
     "['weather', 'hello_raw']\nChanged the second time: False",
     "Hello, LM Studio!",
     '<- {"jsonrpc":"2.0","method":"notifications/initialized"}',
-    '"type": "stdio"',
     "'spare']\nAfter:  ['weather', 'hello_raw']",
+    '"type": "stdio"',
     "It stopped: KeyError: 'FORECAST_API_KEY'",
     "'FORECAST_API_KEY': 'made-up-key'",
     '"FORECAST_API_KEY": "${FORECAST_API_KEY}"',
+    '"UNITS": "metric"',
     '"Authorization": "Bearer ${CALCULATOR_TOKEN}"',
 ]
