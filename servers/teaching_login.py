@@ -16,6 +16,7 @@ One client is pre-registered. Its id is my-app, and its redirect URI is http://1
 import base64
 import hashlib
 import html
+import os
 import secrets
 import socket
 import sys
@@ -336,7 +337,7 @@ class Login:
 
 
 def main() -> None:
-    port = 0  # asks the system for a free port
+    port = int(os.environ.get("PORT", "0"))  # port 0 asks the system for a free port
     if len(sys.argv) > 1:
         port = int(sys.argv[1])
     listener = socket.create_server(("127.0.0.1", port))

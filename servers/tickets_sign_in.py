@@ -333,8 +333,8 @@ def make_app(mcp: MCPServer, **options: Any) -> Starlette:
 
 
 def main() -> None:
-    port = 0  # asks the system for a free port
     try:
+        port = int(setting("PORT", "0"))  # port 0 asks the system for a free port
         if len(sys.argv) > 1:
             port = int(sys.argv[1])
         tickets.read_settings()
