@@ -1,6 +1,8 @@
 """What the sign-in tests share: web apps in threads, the teaching login's tokens, and a person's browser."""
 
+import ast
 import importlib
+import json
 import socket
 import sys
 import threading
@@ -69,3 +71,25 @@ async def press(person, pages, link, answer="allow"):
         pages.append(page)
         if "<form" in page.text:  # otherwise the login has already sent the browser back with an error
             await browser.post(page.url, data={"person": person, "answer": answer})
+
+
+def lesson_cell(words):
+    """The source of the one cell of lesson 13 that holds these words."""
+    lesson = json.loads((SERVERS.parent / "notebooks" / "13_sign_in.ipynb").read_text("utf-8"))
+    sources = ["".join(cell["source"]) for cell in lesson["cells"]]
+    [source] = [source for source in sources if words in source]
+    return source
+
+
+def table_in(markdown):
+    """The rows of a Markdown table, without its header, as lists of texts."""
+    lines = [line for line in markdown.splitlines() if line.startswith("|")]
+    return [[text.strip(" `") for text in line.strip("|").split("|")] for line in lines[2:]]
+
+
+async def run_cell(source, **names):
+    """Runs a cell here, with no kernel. `names` are what the earlier cells define. Returns all names."""
+    running = eval(compile(source, "cell", "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT), names)
+    if running is not None:
+        await running
+    return names
