@@ -1,15 +1,19 @@
-"""What a rule is, what the checker found for each, and how that reads in a terminal."""
+"""What a rule is, what the checker found for each rule, and how that reads in a terminal."""
 
 from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from itertools import groupby
 from typing import Literal, get_args
 
-from course_helpers.checker.transcript import Exchange, Transcript
-from course_helpers.text import hide, one_line
+from course_helpers.checker.transcript import Exchange, Stop, Transcript
+from course_helpers.errors import Crash
+from course_helpers.text import one_line
 
 Status = Literal["pass", "fail", "advice", "skipped"]
+# Words for what is wrong, or True if the reply itself shows what is wrong. False and "" mean no problem.
+Problem = str | bool
+
+PROXY_RULE = "gateway"
 
 
 @dataclass(frozen=True)
@@ -33,22 +37,55 @@ class Rule:
     judge: Judge = field(repr=False, compare=False)
 
     def apply(self, seen: Transcript) -> "Finding | None":
-        def excerpt(text: str, limit: int = 240) -> str:
-            return one_line(hide(text, seen.secrets), limit)
-
-        outcome = Outcome("fail", *seen.faults[self.id]) if self.id in seen.faults else self.judge(seen)
+        outcome = self._outcome(seen)
         if outcome is None:
             return None
-        status = "advice" if outcome.status == "fail" and not self.required else outcome.status
-        if (it := outcome.exchange) is None:
-            return Finding(self, status, "", excerpt(outcome.note))
-        changes = [f"[no {key}]" if text is None else f"[{key}: {text}]" for key, text in it.changes.items()]
-        sent = " ".join([*changes, it.line.decode("utf-8", "backslashreplace") or it.verb])
-        reply = " ".join([f"HTTP {it.status}", *it.texts[:2]] if it.status else it.texts[:2])
-        if not reply and (it.id is not None or not outcome.note):
-            reply = "no reply"
-        got = [excerpt(outcome.note, 500), excerpt(reply), excerpt(it.stopped, 600)]
-        return Finding(self, status, excerpt(sent), " | ".join(part for part in got if part))
+        status = outcome.status
+        if status == "fail" and not self.required:
+            status = "advice"
+
+        def excerpt(text: str, limit: int) -> str:
+            return one_line(seen.hider.in_log(text[: limit + 10_000]), limit)
+
+        exchange = outcome.exchange
+        if exchange is None:
+            return Finding(self, status, "", excerpt(outcome.note, 240))
+
+        crash = exchange.crash if status != "pass" else None
+        parts = [
+            excerpt(outcome.note, 500),
+            excerpt(f"the server logged {crash}", 500) if crash and not exchange.stop else "",
+            excerpt(_received(exchange, outcome), 240),
+            excerpt(exchange.why_stopped, 600),
+        ]
+        got = " | ".join(part for part in parts if part)
+        return Finding(self, status, excerpt(_sent(exchange), 240), got, crash)
+
+    def _outcome(self, seen: Transcript) -> Outcome | None:
+        if self.id in seen.faults:
+            return Outcome("fail", *seen.faults[self.id])
+        outcome = self.judge(seen)
+        is_ended_by_proxy = outcome and outcome.exchange and outcome.exchange.stop is Stop.PROXY
+        if is_ended_by_proxy and self.id != PROXY_RULE:  # the server is not to blame
+            return Outcome("skipped", note="a proxy ended the request before the server had answered")
+        return outcome
+
+
+def _sent(exchange: Exchange) -> str:
+    words = []
+    for header, value in exchange.changes.items():
+        words.append(f"[no {header}]" if value is None else f"[{header}: {value}]")
+    words.append(exchange.line.decode("utf-8", "backslashreplace") or exchange.verb)
+    return " ".join(words)
+
+
+def _received(exchange: Exchange, outcome: Outcome) -> str:
+    words = exchange.texts[:2]
+    if exchange.status:
+        words.insert(0, f"HTTP {exchange.status}")
+    if not words and (exchange.id is not None or not outcome.note):
+        return "no reply"
+    return " ".join(words)
 
 
 @dataclass(frozen=True)
@@ -57,10 +94,11 @@ class Finding:
     status: Status
     sent: str
     got: str  # for a skipped rule, the reason
+    crash: Crash | None = None  # what the server logged meanwhile
 
     @property
     def is_unsettled(self) -> bool:
-        """It was tried and showed nothing, like a call that ends in a question. That must not look green."""
+        """The rule was tried, but the result shows nothing. That must not look like a pass."""
         return self.status == "skipped" and bool(self.sent)
 
     def __str__(self) -> str:
@@ -70,8 +108,15 @@ class Finding:
             return heading
         if self.status == "skipped":
             return f"{heading}: {self.got}"
-        details = {"sent": self.sent, "got": self.got, "why": self.rule.why, "fix": self.rule.fix}
-        return "\n".join([heading, *(f"{'':10}{key + ':':<6}{text}" for key, text in details.items())])
+        return "\n".join(
+            [
+                heading,
+                f"          sent: {self.sent}",
+                f"          got:  {self.got}",
+                f"          why:  {self.rule.why}",
+                f"          fix:  {self.rule.fix}",
+            ]
+        )
 
 
 @dataclass(frozen=True)
@@ -84,23 +129,34 @@ class Report:
 
     @property
     def stages(self) -> dict[str, list[Finding]]:
-        return {stage: list(found) for stage, found in groupby(self.findings, lambda it: it.rule.stage)}
+        stages: dict[str, list[Finding]] = {}
+        for finding in self.findings:
+            stages.setdefault(finding.rule.stage, []).append(finding)
+        return stages
 
     def __str__(self) -> str:
-        lines = [line for stage, found in self.stages.items() for line in (stage, *map(str, found), "")]
-        lines += [f"Not settled: {it.rule.title}: {it.got}" for it in self.findings if it.is_unsettled]
-        lines += [f"Fix first: {it.rule.title}: {it.got}" for it in self.findings if it.status == "fail"][:1]
+        lines = []
+        for stage, findings in self.stages.items():
+            lines += [stage, *map(str, findings), ""]
+        for finding in self.findings:
+            if finding.is_unsettled:
+                lines.append(f"Not settled: {finding.rule.title}: {finding.got}")
+        failures = [finding for finding in self.findings if finding.status == "fail"]
+        if failures:
+            lines.append(f"Fix first: {failures[0].rule.title}: {failures[0].got}")
+
         count = Counter(finding.status for finding in self.findings)
         tally = ", ".join(f"{count[status]} {status}" for status in get_args(Status))
-        return "\n".join([*lines, f"{'Passed' if self.passed else 'Failed'}: {tally}."])
+        lines.append(f"{'Passed' if self.passed else 'Failed'}: {tally}.")
+        return "\n".join(lines)
 
 
 @dataclass
 class Stage:
-    """Collects rules in the order in which they are written. The function `id_echo` is the rule id-echo."""
+    """Collects rules in the order in which they are written."""
 
     name: str
-    applies: Callable[[Transcript], object] = lambda seen: True
+    applies: Callable[[Transcript], bool] = lambda seen: True
     rules: list[Rule] = field(default_factory=list)
 
     def rule(self, title: str, *, why: str, fix: str, required: bool = True) -> Callable[[Judge], None]:
@@ -116,12 +172,16 @@ class Stage:
 
 def each(
     exchanges: Iterable[Exchange],
-    problem: Callable[[Exchange], object],
+    problem: Callable[[Exchange], Problem],
     if_none: str = "the check did not get this far",
 ) -> Outcome:
-    """Broken by the first exchange with a problem: words for it, or True if the reply speaks for itself."""
+    """A rule is broken by the first exchange that has a problem. With no exchanges, the rule is skipped."""
     exchanges = list(exchanges)
-    for exchange in exchanges:
-        if found := problem(exchange):
+    if not exchanges:
+        return Outcome("skipped", note=if_none)
+    # A request that a proxy ended must not hide a real fault in a later request.
+    for exchange in sorted(exchanges, key=lambda exchange: exchange.stop is Stop.PROXY):
+        found = problem(exchange)
+        if found:
             return Outcome("fail", exchange, found if isinstance(found, str) else "")
-    return Outcome("pass", exchanges[0]) if exchanges else Outcome("skipped", note=if_none)
+    return Outcome("pass", exchanges[0])

@@ -68,6 +68,11 @@ header_option = click.option(
     help="A header for a URL.",
 )
 sign_in_option = click.option("--sign-in", is_flag=True, help="Sign in to a URL with OAuth, in your browser.")
+allow_http_option = click.option(
+    "--allow-http",
+    is_flag=True,
+    help="Send a secret to an http:// address on another machine, although the network can then read it.",
+)
 client_id_option = click.option(
     "--client-id",
     metavar="ID",

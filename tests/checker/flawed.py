@@ -56,6 +56,7 @@ PRINT = 'print(json.dumps({"jsonrpc": "2.0", **reply}), flush=True)'
 SEND = 'send({"id": message["id"], **reply})'
 CONTENT = 'content = [{"type": "text", "text": "1"}]'
 ASKED = 'asked = params["_meta"][META + "protocolVersion"]'
+POST = "        requests.append((self.path, self.headers, body))\n"
 START = "    for line in sys.stdin.buffer:"
 
 # name: (the text to replace, its replacement, every rule that this breaks)
@@ -142,6 +143,11 @@ FLAWS = {
     "no resultType": ('"resultType": "complete", ', "", "result-type"),
     "no ttl": ('"ttlMs": 0, ', "", "cache-hints"),
     "takes any version": ('asked != "2026-07-28"', "False", "unsupported-version"),
+    "insists on clientInfo": (
+        '"clientCapabilities" not in params["_meta"]',
+        '"clientCapabilities" not in params["_meta"] or META + "clientInfo" not in params["_meta"]',
+        "optional-meta",
+    ),
     "needs no capabilities": ('META + "clientCapabilities" not in params["_meta"]', "False", "required-meta"),
 }
 HTTP_FLAWS = {
@@ -160,13 +166,18 @@ HTTP_FLAWS = {
     "never forgets": ("sessions.discard", "str", "session"),
     "400 for a lost session": ("return 404, None", "return 400, None", "session"),
     "any origin": ('self.headers["Origin"]', "None", "origin"),
-    "bare 401": (", headers=CHALLENGE", "", "challenge"),
+    "bare 401": (", headers=self.challenge()", "", "challenge"),
     "403 for no token": ("respond(401", "respond(403", "challenge"),
     "ids as text": ('"id": message["id"]', '"id": str(message["id"])', "id-echo id-zero"),
+    "metadata is not forwarded": ("self.path == METADATA", "False", "metadata"),
+    "metadata is a web page": ("respond(200, metadata)", "respond(200, '<html>')", "metadata"),
+    "metadata of another server": ("{self.headers['Host']}/mcp", "127.0.0.1:1/mcp", "metadata"),
+    "metadata names no provider": ('["https://login.example"]', "[]", "metadata"),
+    "a proxy times out": (POST, f"{POST}        if b'count' in body: return self.respond(504)\n", "gateway"),
     "500 for a call": (CONTENT, "return None", "tool-call"),
 }
 ADVICE = {"shutdown", "mirror", "tool-names", "is-error", "unknown-prompt"}
-ADVICE |= {"error-codes", "parse-error", "survives", "both-eras"}
+ADVICE |= {"error-codes", "parse-error", "survives", "both-eras", "optional-meta"}
 
 
 def changed(source, changes):

@@ -9,7 +9,7 @@ from http.server import BaseHTTPRequestHandler
 from tests.checker.sound_server import META, VERSIONS, handle, refuse, stateless
 
 SECRET = "made-up-secret"
-CHALLENGE = {"WWW-Authenticate": 'Bearer resource_metadata="https://server.example/metadata"'}
+METADATA = "/.well-known/oauth-protected-resource/mcp"
 sessions, requests = set(), []
 
 
@@ -36,7 +36,15 @@ class Handler(BaseHTTPRequestHandler):
         self.end_headers()
         self.wfile.write(body)
 
+    def challenge(self):
+        return {"WWW-Authenticate": f'Bearer resource_metadata="http://{self.headers["Host"]}{METADATA}"'}
+
     def do_GET(self):
+        if self.path == METADATA:
+            requests.append((self.path, self.headers, b""))
+            resource = f"http://{self.headers['Host']}/mcp"
+            metadata = {"resource": resource, "authorization_servers": ["https://login.example"]}
+            return self.respond(200, metadata)
         self.respond(405)
 
     def do_DELETE(self):
@@ -49,7 +57,7 @@ class Handler(BaseHTTPRequestHandler):
         if self.headers["Origin"] not in (None, f"http://127.0.0.1:{self.server.server_port}"):
             return self.respond(403)
         if self.headers["Authorization"] != f"Bearer {SECRET}":
-            return self.respond(401, headers=CHALLENGE)
+            return self.respond(401, headers=self.challenge())
         try:
             message = dict(json.loads(body))
         except (ValueError, TypeError):

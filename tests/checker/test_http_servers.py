@@ -6,7 +6,7 @@ from click.testing import CliRunner
 from mcp.client.oauth import BearerAuth
 
 from course_helpers import CourseError, check_server, serve
-from course_helpers.checker import transport_rules
+from course_helpers.checker.rules import http as http_rules
 from course_helpers.cli import main
 from tests.checker.flawed import (
     BEARER,
@@ -15,6 +15,7 @@ from tests.checker.flawed import (
     FLAWS,
     HTTP_FLAWS,
     NO_SECRET,
+    POST,
     SDK_SERVER,
     SECRET,
     broken,
@@ -24,10 +25,9 @@ from tests.checker.flawed import (
 
 pytestmark = pytest.mark.anyio
 
-POST = "        requests.append((self.path, self.headers, body))\n"
 AS_EVENTS = (
     "        self.send_response(status)\n",
-    "        if status == 200 and body:\n"
+    "        if status == 200 and body and self.command == 'POST':\n"
     "            body = b': hello\\n\\nid: 1\\ndata:\\n\\nevent: message\\r\\ndata: %s\\r\\n\\r\\n' % body\n"
     "            headers = headers | {'Content-Type': 'text/event-stream; charset=utf-8'}\n"
     "        self.send_response(status)\n",
@@ -49,7 +49,9 @@ async def test_a_sound_server_keeps_every_rule_and_is_left_with_no_session(chang
         report = await check_server(server.url, call=CALL, headers=BEARER, patience=60)
     assert {it.status for it in report.findings} == {"pass"}, str(report)
     assert "HTTP" in report.stages and "stdout" not in str(report)
-    assert not server.sessions and {path for path, *_ in server.requests} == {"/mcp"}
+    assert not server.sessions
+    assert {path for path, *_ in server.requests} == {"/mcp", server.METADATA}
+    assert [headers["Authorization"] for path, headers, _ in server.requests if path != "/mcp"] == [None]
 
 
 @pytest.mark.parametrize("flaw", HTTP_FLAWS)
@@ -95,9 +97,11 @@ async def test_servers_on_the_sdk_pass(options):
     [
         ("404", "check the path"),
         ("405", "old SSE transport"),
-        ("502", "HTTP 502"),
+        ("400", "old SSE transport"),
+        ("500", "HTTP 500"),
         ("200, '<html>'", "<html>"),
-        ("401, headers=CHALLENGE", "--header"),
+        ("401, headers=self.challenge()", "--header"),
+        ("403, headers={'WWW-Authenticate': 'Bearer error=insufficient_scope, scope=\"a:b\"'}", "scope a:b"),
         ("307, headers={'Location': '/elsewhere'}", "/elsewhere"),
     ],
 )
@@ -105,7 +109,7 @@ async def test_an_address_that_is_no_server_gets_one_failure_with_the_next_step(
     with served(always(response)) as server:
         report = await check_server(server.url, patience=60)
     assert broken(report).keys() == {"answers"} and words in finding(report, "answers").got
-    assert {path for path, *_ in server.requests} == {"/mcp"}
+    assert {path for path, *_ in server.requests} <= {"/mcp", server.METADATA}
 
 
 async def test_a_closed_port_and_a_rate_limit_are_errors_and_not_verdicts():
@@ -135,8 +139,61 @@ async def test_a_key_in_a_header_of_its_own_needs_no_oauth():
     assert report.passed and broken(report).keys() == {"challenge"}
 
 
+async def test_a_foreign_origin_that_is_refused_with_400_gets_advice():
+    report = await check(("self.respond(403)", "self.respond(400)"))
+    assert report.passed and "must be 403" in broken(report)["origin"].got
+
+
+async def test_missing_metadata_is_named_even_when_the_user_has_no_token():
+    report = await check(HTTP_FLAWS["metadata is not forwarded"], headers=None)
+    assert broken(report).keys() == {"answers", "metadata"}
+    assert (
+        "/.well-known/oauth-protected-resource/mcp answers with HTTP 405" in finding(report, "metadata").got
+    )
+
+
+async def test_metadata_on_another_origin_is_not_read_and_does_not_look_green():
+    with served() as other:
+        address = other.url.removeprefix("http://").removesuffix("/mcp")
+        report = await check(('{self.headers["Host"]}', address))
+    assert report.passed and finding(report, "metadata").is_unsettled
+    assert other.requests == []
+
+
+async def test_a_public_server_must_not_advertise_a_local_address(monkeypatch):
+    monkeypatch.setattr(http_rules, "is_loopback", lambda host: host == "localhost")
+    report = await check(('{self.headers["Host"]}', "localhost:8000"))
+    assert not report.passed and "local address" in finding(report, "metadata").got
+
+
+CUT_STREAM = (
+    "self.wfile.write(b'HTTP/1.1 200 OK\\r\\nContent-Type: text/event-stream\\r\\n"
+    "Transfer-Encoding: chunked\\r\\n\\r\\n'); __import__('time').sleep(1.1); "
+    "self.close_connection = True; return"
+)
+
+
+@pytest.mark.parametrize(
+    "change, words",
+    [
+        (always("502"), "could not reach the server"),
+        (HTTP_FLAWS["a proxy times out"], "a proxy's time limit"),
+        ((POST, f"{POST}        if b'count' in body: {CUT_STREAM}\n"), "a proxy's time limit"),
+    ],
+)
+async def test_a_proxy_that_gives_up_is_named_and_the_server_is_not_blamed(change, words):
+    report = await check(change)
+    assert broken(report).keys() == {"gateway"}, str(report)
+    assert words in finding(report, "gateway").got
+
+
+async def test_a_short_retry_after_is_waited_out():
+    limit = "if len(requests) == 3: return self.respond(429, headers={'Retry-After': '0'})"
+    assert not broken(await check((POST, f"{POST}        {limit}\n")))
+
+
 async def test_a_public_service_may_trust_every_origin(monkeypatch):
-    monkeypatch.setattr(transport_rules, "is_loopback", lambda host: False)
+    monkeypatch.setattr(http_rules, "is_loopback", lambda host: False)
     assert finding(await check(HTTP_FLAWS["any origin"]), "origin").status == "advice"
 
 

@@ -14,7 +14,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from course_helpers import CourseError, check_server
-from course_helpers.checker.pipes import LineReader
+from course_helpers.checker.lines import LineReader
 from course_helpers.checker.rules import RULES
 from course_helpers.cli import main
 from course_helpers.files.course import SERVERS
@@ -184,7 +184,7 @@ async def test_a_server_that_starts_only_once_does_not_pass():
     "flaw, rule, evidence",
     [
         ("text before a reply", "clean-stdout", "'x' on a reply's line"),
-        ("call gets an error", "tool-call", "it failed. It said: No"),
+        ("call gets an error", "tool-call", "it failed. The server said: No"),
         ("call kills the server", "tool-call", "NameError: name 'nmae'"),
         ("hints as a list", "tools-list", "result.tools.0.annotations: Input should be an object"),
         ("empty resource", "resource-read", "result.contents.0.text: Field required"),
@@ -215,6 +215,34 @@ async def test_an_empty_cursor_is_followed(second, names):
     pages = f'{{"tools": {second}}} if "cursor" in params else {{"tools": [TOOL], "nextCursor": ""}}'
     report = await check_server(patched(('{"tools": [TOOL]}', pages)), call=("other", {}), patience=60)
     assert broken(report).keys() == {"tool-call"} and f"It lists: {names} |" in str(report)
+
+
+@pytest.mark.parametrize("old, rule", [('"name": "sound"', "initialize"), ("[TOOL]", "tools-list")])
+async def test_a_typo_that_the_server_catches_and_logs_is_shown_with_its_line(old, rule):
+    careful = (
+        '    reply = (stateless if "_meta" in params else handle)(message["method"], params)\n',
+        "    try:\n"
+        '        reply = (stateless if "_meta" in params else handle)(message["method"], params)\n'
+        "    except NameError:\n"
+        "        __import__('traceback').print_exc()\n"
+        "        reply = refuse(-32603)\n",
+    )
+    typo = old.replace('"sound"', "sonud").replace("TOOL", "sonud")
+    found = finding(await check_server(patched(careful, (old, typo))), rule)
+    assert "NameError: name 'sonud'" in found.got and "server.py, line" in found.got and typo in found.got
+
+
+async def test_a_server_that_insists_on_client_info_is_checked_in_the_stateless_era():
+    report = await check_server(patched(FLAWS["insists on clientInfo"], FLAWS["no ttl"]))
+    assert broken(report).keys() == {"optional-meta", "cache-hints"}
+
+
+async def test_a_pattern_that_takes_hours_ends_the_check_with_its_cause():
+    slow = ('{"type": "integer"}', r'{"pattern": r"^([A-Za-z0-9]+\s?)*$"}')
+    sentence = ('{"n": 1}', '{"n": "The printer on the second floor has no paper and nobody has noticed."}')
+    report = await check_server(patched(slow, sentence), call=CALL)
+    assert broken(report).keys() == {"output-schema"}
+    assert "one repeat inside another" in finding(report, "output-schema").got
 
 
 async def test_a_failed_lifespan_is_quoted():
