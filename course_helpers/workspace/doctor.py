@@ -3,15 +3,14 @@
 import asyncio
 import os
 import platform
-import re
 import sys
 from collections.abc import Iterator
-from contextlib import suppress
 from importlib import metadata
 from pathlib import Path
 
 from course_helpers.errors import CourseError, unwrap
 from course_helpers.files import course
+from course_helpers.secrets import Hider
 from course_helpers.text import printable, shorten
 from course_helpers.workspace import originals
 
@@ -25,14 +24,15 @@ def versions() -> str:
 
     wrong = []
     for needed in map(Requirement, metadata.requires("mcp-notebook-course") or []):
-        if needed.marker is None:  # the others belong to extras
-            try:
-                found = metadata.version(needed.name)
-            except metadata.PackageNotFoundError:
-                wrong.append(f"{needed.name} is not installed.")
-                continue
-            if not needed.specifier.contains(found, prereleases=True):
-                wrong.append(f"The course needs {needed}, and this is {found}.")
+        if needed.marker is not None:  # it belongs to an extra
+            continue
+        try:
+            found = metadata.version(needed.name)
+        except metadata.PackageNotFoundError:
+            wrong.append(f"{needed.name} is not installed.")
+            continue
+        if not needed.specifier.contains(found, prereleases=True):
+            wrong.append(f"The course needs {needed}, and this is {found}.")
     if wrong:
         raise CourseError("\n".join([*wrong, REINSTALL]))
     packages = ", ".join(f"{name} {metadata.version(name)}" for name in HEADLINE)
@@ -72,8 +72,9 @@ def widgets() -> str:
     from jupyterlab_server.config import get_federated_extensions
 
     installed = get_federated_extensions(jupyter_path("labextensions"))
-    if missing := sorted({"@jupyter-widgets/jupyterlab-manager", "anywidget"} - installed.keys()):
-        raise CourseError(f"JupyterLab cannot show widgets: it does not have {missing[0]}.\n{REINSTALL}")
+    for extension in ("@jupyter-widgets/jupyterlab-manager", "anywidget"):
+        if extension not in installed:
+            raise CourseError(f"JupyterLab cannot show widgets: it does not have {extension}.\n{REINSTALL}")
     return "JupyterLab has the extensions for widgets"
 
 
@@ -83,7 +84,8 @@ def mcp_call() -> str:
 
 
 async def _try_server(path: Path) -> None:
-    from course_helpers.stdio import open_client, route_to
+    from course_helpers.running.client import open_client
+    from course_helpers.stdio import route_to
 
     async with open_client(route_to(path)) as client:
         await client.list_tools()
@@ -95,26 +97,33 @@ async def _try_server(path: Path) -> None:
 
 def workspace() -> str:
     """The files that the lessons will use are the learner's copies, not the course's."""
-    if not course.is_workspace(folder := course.learner_folder()):
-        return f"none here yet. To make one, run: {course.command('lab')}"
+    folder = course.learner_folder()
+    if not course.is_workspace(folder):
+        return f"there is no workspace here yet. To make one, run: {course.command('lab')}"
     faults = []
     for name in originals.names(originals.LESSONS, originals.SERVERS):
+        if not (folder / name).exists():
+            raise CourseError(f"{name} is missing.\nRun: {course.command('init', folder)}")
         try:
-            data = (folder / name).read_bytes()
-            if name.endswith(".ipynb") and not originals.parse(data):
-                raise CourseError("It is damaged.")
-            if name.endswith(".py") and data != originals.original(name):
-                compile(data, name, "exec")
-                if name.removeprefix("servers/") in STDIO_SERVERS:
-                    asyncio.run(_try_server(folder / name))
-        except FileNotFoundError:
-            raise CourseError(f"{name} is missing.\nRun: {course.command('init', folder)}") from None
+            _try_file(folder, name)
         except Exception as error:
-            faults += [f"{name} does not work: {shorten(str(unwrap(error)), 600)}"]
-            faults += [f"To get the original and keep yours, run: {course.command('restore', name, folder)}"]
+            reason = _without_secrets(str(unwrap(error)))  # first, because a cut key is hard to recognise
+            restore = course.command("restore", name, folder)
+            faults.append(f"{name} does not work: {shorten(reason, 600)}")
+            faults.append(f"To get the original and keep your version, run: {restore}")
     if faults:
         raise CourseError("\n".join(faults))
     return str(folder)
+
+
+def _try_file(folder: Path, name: str) -> None:
+    data = (folder / name).read_bytes()
+    if name.endswith(".ipynb") and not originals.parse(data):
+        raise CourseError("The file is damaged.")
+    if name.endswith(".py") and data != originals.original(name):
+        compile(data, name, "exec")
+        if name.removeprefix("servers/") in STDIO_SERVERS:
+            asyncio.run(_try_server(folder / name))
 
 
 def model_call() -> str:
@@ -127,7 +136,7 @@ def local_model() -> str:
     from course_helpers.llm import local, loop, models
 
     if not local.model_file().is_file():
-        return f"not set up. It is optional. For it, run: {course.command('local-model')}"
+        return f"not set up. This model is optional. To set it up, run: {course.command('local-model')}"
     return loop.prove(models.local_model())
 
 
@@ -146,22 +155,42 @@ def examine() -> Iterator[tuple[bool, str, str]]:
     """Whether each check passed, its title, and words that are safe to paste."""
     for title, check in CHECKS.items():
         try:
-            passed, text = True, check()
+            text = check()
+            passed = True
         except Exception as raised:  # a broken installation can fail in any way
-            passed, error = False, unwrap(raised)
-            text = str(error)
-            if not isinstance(error, CourseError):
-                text = f"{type(error).__name__}: {error}\n{REINSTALL}"
-        yield passed, title, printable(shorten(_without_secrets(text), 4000))
+            text = _words_for(unwrap(raised))
+            passed = False
+        text = _without_home_folder(_without_secrets(text))
+        yield passed, title, printable(shorten(text, 4000))
+
+
+def _words_for(error: BaseException) -> str:
+    if isinstance(error, CourseError):
+        return str(error)
+    return f"{type(error).__name__}: {error}\n{REINSTALL}"
 
 
 def _without_secrets(text: str) -> str:
-    with suppress(ImportError):  # then the settings were never read, and nothing quotes them
+    try:
         from course_helpers.llm.settings import without_secrets
+    except ImportError:  # the installation is broken, so nothing has read .env
+        return Hider(os.environ).in_log(text)
+    return without_secrets(text)
 
-        text = without_secrets(text)
-    homes = [home for home in (Path.home().resolve(), Path.home()) if home.name]  # a container's may be /
-    for spelling in [*map(str, homes), *(repr(str(home))[1:-1] for home in homes)]:
-        # A command stays whole: ~ means nothing to cmd, or inside quotes.
-        text = re.sub(rf"((?i:run): .*)|{re.escape(spelling)}", lambda found: found[1] or "~", text)
-    return text
+
+def _without_home_folder(text: str) -> str:
+    """A command keeps its full paths, because ~ means nothing inside quotes, or to cmd on Windows."""
+    homes = [
+        home for home in (Path.home().resolve(), Path.home()) if home.name
+    ]  # in a container, it may be /
+    lines = []
+    for line in text.split("\n"):
+        start_of_command = line.find(course.command())
+        if start_of_command < 0:
+            start_of_command = len(line)
+        prose = line[:start_of_command]
+        for home in homes:
+            prose = prose.replace(str(home), "~")
+            prose = prose.replace(str(home).replace("\\", "\\\\"), "~")  # as Python quotes a Windows path
+        lines.append(prose + line[start_of_command:])
+    return "\n".join(lines)

@@ -21,6 +21,7 @@ def only(monkeypatch, *arguments, **checks):
     return CliRunner().invoke(main, ["doctor", *arguments], catch_exceptions=False)
 
 
+@pytest.mark.kernel
 def test_a_sound_installation_passes_despite_a_stray_kernel(home):
     kernel = home / "data" / "kernels" / "python3"
     kernel.mkdir(parents=True)
@@ -62,6 +63,18 @@ def test_a_key_on_the_wrong_line_is_hidden(home, monkeypatch):
     (mine / ".env").write_text("".join(f"AZURE_OPENAI_{line}\n" for line in lines))
     result = only(monkeypatch, str(mine), Echo=lambda: f"401: there is no deployment {key}")
     assert "no deployment" in result.output and key not in result.output
+
+
+@pytest.mark.parametrize("settings", ["", "COURSE_LMM=typo"])
+def test_a_key_that_was_pasted_into_a_server_is_hidden(home, monkeypatch, settings):
+    key = "sk-proj-" + "Zq7Lm2Xv9Rt4Bn8Kw3Hd" * 3
+    workspace.update(mine := home / "workspace")
+    (mine / ".env").write_text(settings)
+    server = mine / "servers/calculator.py"
+    server.write_text(f"OPENAI_API_KEY={key}\n{server.read_text('utf-8')}", "utf-8")
+    result = only(monkeypatch, Workspace=doctor.workspace)
+    assert "calculator.py does not work" in result.output
+    assert "Zq7Lm2" not in result.output
 
 
 def test_the_local_model_is_tried_only_when_it_is_set_up(home, monkeypatch):

@@ -9,7 +9,7 @@ from course_helpers import workspace
 from course_helpers.cli import main
 from course_helpers.exercises import with_solutions
 from course_helpers.workspace import export, originals
-from course_helpers.workspace.export import make_pages
+from course_helpers.workspace.pages import make_pages
 from scripts.runner import read_lesson
 
 LESSON = "notebooks/03_llm_client.ipynb"
@@ -54,7 +54,7 @@ def test_links_lead_to_pages_or_become_plain_text():
 
 def test_the_solutions_are_a_workspace_that_an_update_leaves_solved(run, tmp_path):
     assert run("--solutions").exit_code == 0
-    assert workspace.update(tmp_path / "solutions") == {".env.example": "added"}
+    assert workspace.update(tmp_path / "solutions") == {".env.example": workspace.Outcome.ADDED}
     assert run("--solutions").exit_code == 0
     assert (
         nbformat.read(tmp_path / "solutions" / LESSON, 4).cells == with_solutions(read_lesson(LESSON)).cells
