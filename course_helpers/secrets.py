@@ -194,7 +194,8 @@ class Hider:
 
     def in_result(self, text: str) -> str:
         """For a good result: hide only a whole value that is certainly a credential."""
-        if len(text) < 8:  # the wire calls this for every name and value in a message
+        # The wire calls this for every name and value in a message, so the usual case must be quick.
+        if not self._for_results and "://" not in text and not ISSUED_KEY.search(text):
             return text
         found = list(_occurrences(self._for_results, text))
         for key in ISSUED_KEY.finditer(text):

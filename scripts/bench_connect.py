@@ -11,7 +11,9 @@ from course_helpers.files.course import SERVERS
 from course_helpers.stdio import connect, disconnect
 from course_helpers.wire import record
 
-ROUNDS, CALLS, TARGET = 30, 100, 1.15
+ROUNDS = 30
+CALLS = 100
+TARGET = 1.15
 
 
 async def seconds_per_call(client: Client) -> float:
@@ -25,13 +27,17 @@ async def measure() -> None:
     script = SERVERS / "calculator.py"
     recorded = await connect(script)
     async with Client(StdioServerParameters(command=sys.executable, args=[str(script)])) as bare:
-        pairs = []
+        ratios = []
+        bare_times = []
         for _ in range(ROUNDS):  # taking turns, so that a busy moment hits both
             with record():
-                pairs.append((await seconds_per_call(recorded), await seconds_per_call(bare)))
+                recorded_time = await seconds_per_call(recorded)
+                bare_time = await seconds_per_call(bare)
+            ratios.append(recorded_time / bare_time)
+            bare_times.append(bare_time)
     await disconnect(recorded)
-    ratio = statistics.median(ours / theirs for ours, theirs in pairs)
-    bare_ms = statistics.median(theirs for _, theirs in pairs) * 1000
+    ratio = statistics.median(ratios)
+    bare_ms = statistics.median(bare_times) * 1000
     print(f"A recorded call through connect: {ratio:.2f} times a bare call of {bare_ms:.2f} ms", end=" ")
     print(f"(target: at most {TARGET})")
 
