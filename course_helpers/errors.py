@@ -146,7 +146,3 @@ def unwrap(error: BaseException) -> BaseException:
     while isinstance(error, BaseExceptionGroup) and len(error.exceptions) == 1:
         error = error.exceptions[0]
     return error
-
-
-CLOSED_CLIENT = str(ClosedClient())  # TEMPORARY
-EXPIRED = str(QuestionExpired())

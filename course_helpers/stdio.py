@@ -13,11 +13,10 @@ import anyio
 from mcp import Client, StdioServerParameters, stdio_client
 
 from course_helpers.errors import CourseError
-from course_helpers.running.client import open_client as open_client
+from course_helpers.running.client import open_client
 from course_helpers.running.crashes import showing_crashes
 from course_helpers.running.launch import Server
 from course_helpers.running.log import Log, print_tail
-from course_helpers.running.pages import list_all as list_all  # TEMPORARY
 from course_helpers.running.routes import Program, Route, choose_route
 from course_helpers.wire import tapped
 

@@ -2,13 +2,10 @@
 
 import json
 import re
-from collections.abc import Iterable, Mapping
 from typing import Any
 
 # Control characters could redraw a terminal, and a lone surrogate cannot be encoded at all.
 UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
-# The part of a path or a value that is no mere word: 20 characters, with three digits or capitals.
-TOKEN = r"(?=(?:[^/]*?[\dA-Z]){3})[\w=-]{20,}"
 
 
 def shorten(text: str, limit: int) -> str:
@@ -34,29 +31,6 @@ def one_line(text: str, limit: int) -> str:
     if len(line) <= limit and len(start) == len(text):
         return line
     return line[: limit - 1] + "…"
-
-
-def hide(text: str, secrets: Iterable[str]) -> str:
-    """`text` without these values. One as short as the 1 of DEBUG=1 would match anywhere, and stays."""
-    for secret in sorted(secrets, key=len, reverse=True):
-        if len(secret) >= 6:
-            text = text.replace(secret, "[hidden]").replace(json.dumps(secret)[1:-1], "[hidden]")
-    return text
-
-
-def secrets_in(*values: str) -> set[str]:
-    """Each value, and the token alone of one such as "Bearer TOKEN"."""
-    return {word for value in values for word in (value, *value.split()[1:])}
-
-
-def keys_among(given: Mapping[str, str]) -> set[str]:
-    """The values that are secret by their name or form. Others, such as a folder, may belong in a result."""
-    keys = [
-        value
-        for name, value in given.items()
-        if re.search("(?i)key|token|secret|pass|auth|cookie", name) or re.match(rf"{TOKEN}|\w+://.*@", value)
-    ]
-    return secrets_in(*keys) | {password for key in keys for password in re.findall(r"://[^/:@]*:(.+)@", key)}
 
 
 def encodable(text: str) -> str:

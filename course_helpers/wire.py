@@ -30,9 +30,6 @@ class WireMessage:
     shortened: bool = False
 
 
-Message = WireMessage  # TEMPORARY
-
-
 class Wire:
     """The newest messages, with the oldest of them first."""
 

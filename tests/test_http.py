@@ -19,7 +19,7 @@ from mcp.server.auth.settings import AuthSettings
 from starlette.responses import Response
 
 from course_helpers import record
-from course_helpers.errors import CourseError
+from course_helpers.errors import CourseError, HttpFailure
 from course_helpers.running import web
 from course_helpers.running.serving import serve
 from course_helpers.stdio import connect, disconnect
@@ -103,11 +103,11 @@ async def test_a_server_with_only_the_old_sse_transport():
 
 HTTPS = """
 import socket, uvicorn
-from mcp.server import MCPServer
+from starlette.responses import Response
 listener = socket.create_server(("127.0.0.1", 0))
 print(f"https://127.0.0.1:{listener.getsockname()[1]}/mcp")
-app = MCPServer("private").streamable_http_app()
-uvicorn.Server(uvicorn.Config(app, ssl_certfile="own.pem")).run([listener])
+app = Response(status_code=404)
+uvicorn.Server(uvicorn.Config(app, lifespan="off", ssl_certfile="own.pem")).run([listener])
 """
 
 
@@ -132,7 +132,9 @@ async def test_a_private_certificate_is_named_and_can_be_trusted(monkeypatch):
         with pytest.raises(CourseError, match="certificate .* not trusted.*\n.*SSL_CERT_FILE"):
             await connect(running.url)
         monkeypatch.setenv("SSL_CERT_FILE", "own.pem")
-        await disconnect(await connect(running.url))
+        with pytest.raises(HttpFailure) as refusal:  # now the request reaches the server
+            await connect(running.url)
+        assert refusal.value.status == 404
     finally:
         await running.stop()
 

@@ -48,18 +48,6 @@ class Route(ABC):
         if isinstance(error, MCPError):
             error.error.message = self.hider.in_result(error.message)
 
-    @property
-    def secrets(self) -> set[str]:  # TEMPORARY
-        return set(self.hider._for_logs)
-
-    @property
-    def keys(self) -> set[str]:  # TEMPORARY
-        return set(self.hider._for_results)
-
-    @property
-    def key(self) -> str:  # TEMPORARY
-        return self.identity
-
 
 class Program(Route):
     """A server that we start. `stdio.Pipes` adds the transport."""

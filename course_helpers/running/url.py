@@ -89,10 +89,6 @@ class Url(Route):
         self._response = _Response()  # the latest
         self._before_sse: ServerFailure | None = None  # why Streamable HTTP failed
 
-    @property
-    def status(self) -> int:  # TEMPORARY
-        return self._response.status
-
     @asynccontextmanager
     async def transport(self) -> AsyncIterator[Any]:
         with self._hiding_secrets_from_loggers():

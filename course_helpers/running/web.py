@@ -161,11 +161,3 @@ def _causes(error: BaseException) -> list[BaseException]:
         causes.append(cause)
         cause = cause.__cause__ or cause.__context__
     return causes
-
-
-def __getattr__(name: str) -> Any:  # TEMPORARY
-    if name != "Url":
-        raise AttributeError(name)
-    from course_helpers.running.url import Url
-
-    return Url
