@@ -1,11 +1,14 @@
 """Why a sign-in failed, and what to do. Each cause is found from the fields of the SDK's `OAuthError`."""
 
+from collections.abc import Sequence
+
 import httpx2
 import jwt
 from mcp.client.oauth import OAuthError, OAuthUnavailableError, PreRegistrationRequiredError
 
 from course_helpers.errors import CourseError
 from course_helpers.running.web import public_address, unreachable
+from course_helpers.secrets import HIDDEN, Hider
 from course_helpers.text import one_line
 
 REDIRECT_URI = "http://127.0.0.1/callback"
@@ -120,7 +123,7 @@ def _network_error_behind(error: BaseException) -> httpx2.TransportError | None:
 def _cause_of(error: OAuthError) -> tuple[str, str]:
     if isinstance(error, PreRegistrationRequiredError):
         return (
-            f"The provider at {one_line(error.issuer, 200)} does not allow dynamic registration.",
+            f"The provider at {_quoted(error.issuer)} does not allow dynamic registration.",
             f"{REGISTER_A_CLIENT}\nThen give its id with --client-id, or in Python with server_settings=.",
         )
     if isinstance(error, OAuthUnavailableError) or error.reason in ("server_unavailable", "timeout"):
@@ -137,15 +140,31 @@ def _details_of(error: OAuthError) -> str:
         words = error.description
         if error.error_code:
             words = f"{error.error_code}: {words}"
-        return f"  The provider said: {one_line(words, 300)}"
-    return f"  Details: {one_line(str(error), 300)}"
+        return f"  The provider said: {_quoted(words)}"
+    return f"  Details: {_quoted(error)}"
+
+
+def _quoted(words: object) -> str:
+    """Someone else's words, made safe to show."""
+    return one_line(Hider().in_log(str(words)), 300)
+
+
+def scope_not_granted(url: httpx2.URL, scopes: Sequence[str]) -> SignInFailed:
+    """The client asked for these scopes, and the MCP server does not find them in the new token."""
+    return SignInFailed(
+        f"You signed in, but {public_address(url)} says that the token lacks a scope (HTTP 403).\n"
+        f"  The server wants: {_quoted(' '.join(scopes))}\n"
+        "Check that the provider gives you these scopes, and that the server reads the right claim.",
+        reason="scope_not_granted",
+        error_code="insufficient_scope",
+    )
 
 
 def token_refused(url: httpx2.URL, token: str, server_said: str) -> SignInFailed:
     """The sign-in itself worked, and then the MCP server answered 401 to the new token."""
     lines = [f"You signed in, but {public_address(url)} refused the token (HTTP 401)."]
     if server_said:
-        lines.append(f"  The server said: {one_line(server_said.replace(token, '[hidden]'), 300)}")
+        lines.append(f"  The server said: {_quoted(server_said.replace(token, HIDDEN))}")
     try:
         claims = jwt.decode(token, options={"verify_signature": False})  # only to describe the token
     except jwt.PyJWTError:
@@ -153,7 +172,7 @@ def token_refused(url: httpx2.URL, token: str, server_said: str) -> SignInFailed
         lines.append("Make the provider issue JWT access tokens, or make the server use token introspection.")
         lines.append("If the server already uses introspection, read its log.")
         return SignInFailed("\n".join(lines), reason="opaque_token")
-    lines.append(f"  The token's issuer (iss): {one_line(str(claims.get('iss')), 200)}")
-    lines.append(f"  The token's audience (aud): {one_line(str(claims.get('aud')), 200)}")
+    lines.append(f"  The token's issuer (iss): {_quoted(claims.get('iss'))}")
+    lines.append(f"  The token's audience (aud): {_quoted(claims.get('aud'))}")
     lines.append("Make the server expect this issuer and audience. If it already does, read its log.")
     return SignInFailed("\n".join(lines), reason="token_rejected")

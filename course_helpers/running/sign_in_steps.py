@@ -15,11 +15,12 @@ from mcp.client.oauth import (
     RegisteredClient,
     ServerSettings,
     StepContext,
+    Tokens,
     UserAuth,
     authorize_in_browser,
 )
 
-from course_helpers.running.sign_in_failures import explained, token_refused
+from course_helpers.running.sign_in_failures import explained, scope_not_granted, token_refused
 from course_helpers.text import parse_body
 
 BROWSER_SECONDS = 300
@@ -48,13 +49,16 @@ async def _ask_in_browser(user: UserAuth, challenge: Challenge | None) -> None:
     server = httpx2.URL(user.server_url)
     try:
         await authorize_in_browser(user, challenge, timeout=BROWSER_SECONDS)
-        await _try_token(server, await user.get_access_token())
+        tokens = await user.get_tokens()
+        if tokens:
+            await _try_token(server, tokens)
     except OAuthError as error:
         raise explained(server, error) from None
 
 
-async def _try_token(server: httpx2.URL, token: str) -> None:
+async def _try_token(server: httpx2.URL, tokens: Tokens) -> None:
     """If the server refuses the new token, say so now. The SDK would first open the browser once more."""
+    token = tokens.access_token
     headers = {"Authorization": f"Bearer {token}", "Accept": "application/json, text/event-stream"}
     ping = {"jsonrpc": "2.0", "id": 0, "method": "ping"}
     address = server.copy_with(userinfo=b"")  # a password in the URL would replace the token
@@ -63,8 +67,12 @@ async def _try_token(server: httpx2.URL, token: str) -> None:
             challenge = Challenge.from_response(reply, str(server))
     except httpx2.TransportError:
         return  # the real request comes next, and it will report this
-    if challenge and not challenge.insufficient_scope:
+    if challenge is None:
+        return
+    if not challenge.insufficient_scope:
         raise token_refused(server, token, challenge.params.get("error_description", ""))
+    if challenge.scopes and set(challenge.scopes).issubset(tokens.requested_scopes):
+        raise scope_not_granted(server, challenge.scopes)  # asking for them again would not help
 
 
 class _CheckedSteps(OAuthSteps):

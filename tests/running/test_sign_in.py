@@ -193,6 +193,12 @@ def test_a_token_that_the_server_refuses_is_described_after_one_sign_in(
     assert token not in message and len(browser.pages) == 1
 
 
+def test_a_scope_that_was_asked_for_and_not_given_is_named(site, browser, monkeypatch):
+    tokens = {"access_token": signed_token(site.login, site.url, scope="email"), "token_type": "Bearer"}
+    monkeypatch.setattr(site.login, "answers", {"/token": JSONResponse(tokens)})
+    assert "The server wants: tickets:read" in failure_of(site.url)
+
+
 def test_an_outage_of_the_token_endpoint(site, browser, monkeypatch):
     monkeypatch.setattr(site.login, "answers", {"/token": Response("", 502)})
     assert "not available now" in failure_of(site.url)
