@@ -653,6 +653,8 @@ async def main(config: Path, to_review: list[str]) -> None:
                 await chat(agent)
         finally:
             signal.signal(signal.SIGINT, signal.SIG_IGN)  # the program is ending anyway
+    if work.cancelled_caught:
+        raise Quit
 
 
 if __name__ == "__main__":

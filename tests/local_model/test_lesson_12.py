@@ -1,38 +1,29 @@
-"""Lesson 12's own cases, servers and scorer, on the real model. Builds differ, so these are margins."""
+"""Is lesson 12's recording still fair? Builds of the model differ a little, so these are margins."""
 
 import pytest
-from nbformat.v4 import new_code_cell
 
-from scripts.runner import read_lesson
-from tests.notebooks.running import run_notebook
-from tests.notebooks.shown import text_of
+from course_helpers import choose_model, recording_if_stub
+from scripts.record_replies import run_cells
 
-pytestmark = pytest.mark.local_model
+pytestmark = [pytest.mark.local_model, pytest.mark.anyio]
 
-MEASURE = """
-async with Client({server}) as client:
-    trials = await measure(client, {cases})
-print(count_right(trials))
-"""
-# One server after the other, so that the model reads each list of tools once.
-RUNS = [(server, cases) for server in ("draft", "improved") for cases in ("CASES", "HELD_OUT")]
+MARGIN = 2  # cases. The lesson states this number.
 
 
-def test_the_improvement_is_real_and_holds_on_held_out_cases(local_settings, tmp_path):
-    lesson = read_lesson("notebooks/12_tools_a_model_can_use.ipynb")
-    switch = next(cell.source for cell in lesson.cells if "choose_model()" in cell.source)
-    # The whole lesson runs on the stub first, which defines everything and costs the model nothing.
-    added = [
-        f"import os\nos.environ.update({local_settings!r}, COURSE_LLM='stub')",
-        switch.replace("choose_model()", 'choose_model("local")'),
-        *(MEASURE.format(server=server, cases=cases) for server, cases in RUNS),
-    ]
-    lesson.cells += [new_code_cell(source) for source in added]
-    run = run_notebook(lesson, tmp_path, "12_tools_a_model_can_use")
+async def scores_with(model):
+    variables = await run_cells(model)
+    scores = {}
+    for (model_name, label), trials in variables["measurements"].items():
+        assert model_name == model.name
+        scores[label] = [trial.verdict for trial in trials].count("right")
+    return scores
 
-    chosen, *shown = map(text_of, run.cells[-1 - len(RUNS) :])
-    print(chosen, *shown, sep="")
-    assert "the local model" in chosen and "stub" not in "".join(shown)
-    right = {key: int(text.split()[-1]) for key, text in zip(RUNS, shown, strict=True)}
-    assert right["improved", "CASES"] >= right["draft", "CASES"] + 6
-    assert right["improved", "HELD_OUT"] >= right["draft", "HELD_OUT"] + 4
+
+async def test_the_live_model_scores_as_the_recording_does(local_settings):
+    recorded = await scores_with(recording_if_stub(choose_model("stub")))
+    live = await scores_with(choose_model("local"))
+    print(f"Recorded: {recorded}\nLive: {live}")
+    assert live.keys() == recorded.keys(), "Record again: python -m scripts.record_replies"
+    assert [label for label in live if abs(live[label] - recorded[label]) > MARGIN] == []
+    assert live["+ arguments"] >= live["draft"] + 6
+    assert live["held out: improved"] >= live["held out: draft"] + 4

@@ -3,7 +3,8 @@ from earlier_cells import check
 
 def changes(before, after):
     was_right = {trial.request: trial.verdict == "right" for trial in before}
-    fixed, broken = [], []
+    fixed = []
+    broken = []
     for trial in after:
         if trial.request not in was_right:
             continue
