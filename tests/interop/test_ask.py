@@ -2,7 +2,6 @@
 
 import json
 import sys
-from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
@@ -12,14 +11,9 @@ from course_helpers.cli import main
 from course_helpers.llm.loop import ask
 from course_helpers.llm.models import scripted_model
 from course_helpers.stdio import connect, disconnect
+from tests.interop.packages import node
 
 pytestmark = [pytest.mark.interop, pytest.mark.anyio]
-
-PACKAGES = Path(__file__).parent / "node_modules" / "@modelcontextprotocol"
-
-
-def node(name, *arguments):
-    return ["node", str(PACKAGES / f"server-{name}" / "dist" / "index.js"), *map(str, arguments)]
 
 
 def run(question, *servers, options=()):

@@ -8,7 +8,7 @@ from course_helpers.stdio import connect, disconnect
 from course_helpers.views.display import view_of
 from course_helpers.views.form import arguments, fields, form_view
 from course_helpers.views.inspector import inspector, primitives_of
-from tests.interop.test_ask import node
+from tests.interop.packages import node
 
 pytestmark = [pytest.mark.interop, pytest.mark.anyio]
 
