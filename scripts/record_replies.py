@@ -26,6 +26,14 @@ Json = dict[str, Any]
 LESSON = "notebooks/12_tools_a_model_can_use.ipynb"
 
 
+async def run_code(source: str, variables: Json) -> None:
+    """Run the code of one cell, which may use `await` outside a function."""
+    code = compile(source, "a cell", "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT)
+    result = eval(code, variables)
+    if inspect.iscoroutine(result):
+        await result
+
+
 async def run_cells(model: Any) -> Json:
     """Run the lesson in this process with `model` as its tested model, and return the lesson's variables."""
     variables: Json = {"__name__": "__main__"}
@@ -34,10 +42,7 @@ async def run_cells(model: Any) -> Json:
             if cell.cell_type != "code" or "exercise" in cell.metadata:
                 continue
             variables["tested_model"] = model  # before each cell, since one cell makes its own choice
-            code = compile(cell.source, f"cell {cell.id}", "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT)
-            result = eval(code, variables)
-            if inspect.iscoroutine(result):
-                await result
+            await run_code(cell.source, variables)
     await disconnect(variables["tickets"])
     await variables["api"].stop()
     return variables

@@ -7,6 +7,7 @@ import pytest
 from course_helpers import NotRecorded, choose_model, recording, recording_if_stub
 from course_helpers.views.charts import scores_view
 from scripts import record_replies
+from scripts.runner import read_lesson
 
 pytestmark = pytest.mark.anyio
 
@@ -55,3 +56,30 @@ def test_the_chart_keeps_each_models_scores_under_its_name():
     assert "not a real model" in stub and "draft | 0 of 2\n<better> | 1 of 2" in stub
     assert real.strip() == "draft | 2 of 2"
     assert "<big>" not in view.markup and "<better>" not in view.markup
+
+
+async def test_the_lesson_keeps_labels_true_when_a_learner_changes_things(capsys):
+    cells = [cell.source for cell in read_lesson(record_replies.LESSON).cells if cell.cell_type == "code"]
+    variables = {"__name__": "__main__"}
+
+    async def run(words, old="", new=""):
+        [source] = [source for source in cells if words in source]
+        await record_replies.run_code(source.replace(old, new), variables)
+
+    for source in cells:
+        if "await check(" not in source:
+            await record_replies.run_code(source, variables)
+        if '"+ descriptions"' in source:
+            break
+    recorded = variables["tested_model"].name
+
+    await run("async def evaluate")
+    await run('"+ descriptions"', "Changes nothing.", "It changes nothing.")
+    assert "Only a live model" in capsys.readouterr().out
+    variables["tested_model"] = choose_model("stub")
+    await run('"+ names"')
+    assert list(variables["measurements"]) == [
+        (recorded, "draft"),
+        (recorded, "+ names"),
+        ("stub", "+ names"),
+    ]

@@ -7,7 +7,9 @@ from IPython.display import display
 
 from course_helpers.views.view import View, escape, line, plain, stack
 
-BAR_STYLE = "width: 24em; max-width: 40vw; background: var(--shade); border: 1px solid var(--rule)"
+# Plain colours, because a stored output has no style sheet. They suit a light and a dark theme.
+BAR_STYLE = "width: 22em; border: 1px solid #999999"
+FILL_STYLE = "height: 1.3em; background-color: #2b86f0"
 
 
 class Judged(Protocol):
@@ -48,7 +50,7 @@ def _row(label: str, trials: Sequence[Judged]) -> View:
     right = [trial.verdict for trial in trials].count("right")
     percent = 100 * right // max(len(trials), 1)
     score = f"{right} of {len(trials)}"
-    filled = f'<div style="width: {percent}%; height: 1.3em; background: var(--accent)"></div>'
+    filled = f'<div style="width: {percent}%; {FILL_STYLE}"></div>'
     bar = f'<div style="{BAR_STYLE}">{filled}</div>'
-    markup = f"<tr><td>{escape(label)}</td><td>{bar}</td><td>{score}</td></tr>"
+    markup = f'<tr><td style="width: 13em">{escape(label)}</td><td>{bar}</td><td>{score}</td></tr>'
     return View(markup, f"{plain(label)} | {score}")

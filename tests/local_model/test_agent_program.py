@@ -1,4 +1,4 @@
-"""servers/agent.py on the local model, started by the command that lesson 11 gives."""
+"""Lesson 11's two agents on the local model, started by the commands that the lesson gives."""
 
 import json
 import subprocess
@@ -44,3 +44,13 @@ async def test_it_picks_among_servers_and_changes_nothing_unasked(local_settings
         "Call: tickets__read_ticket" in ticket and "VPN" in ticket.partition("Result:")[2].partition("\n")[2]
     )
     assert "Call: tickets__set_status" in closing and "Result: Error: the user did not approve" in closing
+
+
+def test_the_small_agent_streams_a_call_and_an_answer(local_settings):
+    command = ["run", SERVERS / "small_agent.py", "How much is 12 times 34?", SERVERS / "calculator.py"]
+    done = subprocess.run(
+        [sys.executable, "-m", "course_helpers", *command], input="y\n", capture_output=True, text=True
+    )
+    assert done.returncode == 0 and "the local model" in done.stderr, done.stderr
+    call, _, answer = done.stdout.partition("Run it?")
+    assert "Call: calculator__multiply" in call and "408" in answer
