@@ -76,6 +76,9 @@ class Lab:
         }""")
         self.page.wait_for_function("window.ranAll")
         self.wait_idle()
+        self.require_no_error()
+
+    def require_no_error(self) -> None:
         for index, cell in enumerate(self.cells()):
             failed = [output for output in cell.get("outputs", []) if output["output_type"] == "error"]
             if failed and "raises-exception" not in cell["metadata"].get("tags", []):

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.driving import button, open_cells, run, screenshot
+from tests.browser.driving import button, cell_at, open_cells, run, screenshot
 
 pytestmark = pytest.mark.browser
 
@@ -46,9 +46,10 @@ async def open_page(name):
     apps.tool(resource_uri=uri, name="for_the_model", visibility=["model"])(tool)
     mcp = MCPServer(name, extensions=[apps], log_level="WARNING")
     mcp.add_tool(tool, "ordinary")
-    await open_app(await connect((await serve(name, mcp.streamable_http_app())).url), "own", {"n": 40})
+    server = await serve(name, mcp.streamable_http_app())
+    return await open_app(await connect(server.url), "own", {"n": 40})
 
-await open_page("official")
+official = await open_page("official")
 """
 OFFICIAL_VIEW = """
 const app = new App({name: "official", version: "1"}), out = document.querySelector("button");
@@ -56,7 +57,16 @@ const draw = (result) => (out.textContent = result.structuredContent.result);
 app.ontoolinput = (input) => (out.title = input.arguments.n);
 app.ontoolresult = draw;
 out.onclick = async () => draw(await app.callServerTool({name: "own", arguments: {n: +out.textContent}}));
+app.onteardown = async () => ({});
 await app.connect();
+"""
+BROKEN = """<!DOCTYPE html>
+<script>drwa(1)</script>
+<script>
+async function later() { return null.title; }
+later();
+</script>
+<script>const = 1;</script>
 """
 
 
@@ -111,7 +121,7 @@ def wait_until(frame, condition):
 
 def test_apps_work_and_stay_in_their_sandbox(lab):
     assert LIBRARY.exists(), "Run make test-browser, which installs the official library."
-    hostile = 'ran.clear()\nawait open_page("hostile")'
+    hostile = 'ran.clear()\nhostile = await open_page("hostile")'
     open_cells(lab, BOARD, SERVER, hostile, 'print("ran:", ran)')
     board = use_the_board(lab)
     use_the_official_library(lab)
@@ -130,6 +140,31 @@ def test_apps_work_and_stay_in_their_sandbox(lab):
         assert confined.poll() == set()
         # The gap that the lesson admits: for these, Chromium may connect, though it sends no request.
         assert confined.connected <= {"frame", "navigate", "refresh", "preconnect"}
+
+
+def test_a_script_error_is_shown_and_the_official_library_answers_the_host(lab):
+    (lab.workspace / "notebooks/broken.html").write_text(BROKEN, "utf-8")
+    open_cells(
+        lab,
+        "from course_helpers import connect, open_app, serve",
+        SERVER,
+        "print('answered:', await official.ping())",
+        "broken = await open_page('broken')",
+    )
+    run(lab, 0)
+    use_the_official_library(lab)
+    expect(run(lab, 2)).to_contain_text("answered: True")
+    area = cell_at(lab, 1).locator(".jp-OutputArea")
+    button(area, "Remove the app").click()
+    expect(area.locator(".wire")).to_contain_text("result of ui/resource-teardown")
+    expect(area.locator("iframe")).to_have_count(0)
+
+    errors = run(lab, 3).locator(".script_errors")
+    expect(errors).to_contain_text("drwa is not defined in line 2 of the page: <script>drwa(1)")
+    expect(errors).to_contain_text("in line 4 of the page: async function later()")
+    expect(errors).to_contain_text("in line 7 of the page: <script>const = 1;")
+    errors.scroll_into_view_if_needed()
+    screenshot(lab, "app_broken")
 
 
 def use_the_board(lab):

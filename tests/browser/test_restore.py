@@ -3,35 +3,59 @@
 import subprocess
 import sys
 import time
+from functools import partial
 
 import nbformat
 import pytest
 from playwright.sync_api import expect
 
 from course_helpers.workspace import originals
-from scripts.lab_browser import PANEL, SECONDS
+from scripts.lab_browser import PANEL, SECONDS, start_lab
 
 pytestmark = pytest.mark.browser
 
 LESSON, SERVER = originals.find("1"), "servers/calculator.py"
 
 
+def in_terminal(scratch, *words):
+    environment = scratch.environment() | {"JUPYTER_RUNTIME_DIR": str(scratch.home / "runtime")}
+    command = [sys.executable, "-m", "course_helpers", *words]
+    return subprocess.check_output(command, cwd=scratch.workspace, env=environment, text=True)
+
+
+def until_in_layout(lab, name, is_open):
+    """JupyterLab notes its tabs a moment after they change, which is sooner than a person can type."""
+    deadline = time.monotonic() + SECONDS
+    while True:
+        layouts = lab.page.request.get(f"{lab.url}lab/api/workspaces").json()["workspaces"]["values"]
+        if is_open == any(key.endswith(name) for layout in layouts for key in layout["data"]):
+            return
+        assert time.monotonic() < deadline
+        lab.page.wait_for_timeout(100)
+
+
+def test_a_browser_tab_that_has_gone_does_not_hold_a_lesson(scratch):
+    lesson = originals.find("2")
+    with start_lab(scratch, "lab") as lab:
+        lab.command("docmanager:open", path=SERVER)
+        until_in_layout(lab, SERVER, True)
+        other = lab.second_tab()
+        other.open(lesson)
+        until_in_layout(lab, lesson, True)
+        assert "Restored" not in in_terminal(scratch, "restore", "02")
+        other.page.close()
+        assert "Restored" in in_terminal(scratch, "restore", "02")
+
+    with start_lab(scratch, "lab") as lab:
+        assert "Restored" in in_terminal(scratch, "restore", "02")
+        # This tab came back from the saved layout, and it is really open.
+        expect(lab.page.get_by_role("tab", name="calculator.py")).to_be_visible()
+        assert "Restored" not in in_terminal(scratch, "restore", "calculator.py")
+
+
 def test_nothing_that_was_typed_is_lost(lab, scratch):
-    def terminal(*words):
-        environment = scratch.environment() | {"JUPYTER_RUNTIME_DIR": str(scratch.home / "runtime")}
-        command = [sys.executable, "-m", "course_helpers", *words]
-        return subprocess.check_output(command, cwd=lab.workspace, env=environment, text=True)
-
-    def wait_for_layout(name, is_open):
-        """JupyterLab notes its tabs a moment after they change, which is sooner than a person can type."""
-        deadline = time.monotonic() + SECONDS
-        while True:
-            layouts = lab.page.request.get(f"{lab.url}lab/api/workspaces").json()["workspaces"]["values"]
-            if is_open == any(key.endswith(name) for layout in layouts for key in layout["data"]):
-                return
-            assert time.monotonic() < deadline
-            lab.page.wait_for_timeout(100)
-
+    terminal = partial(in_terminal, scratch)
+    wait_for_layout = partial(until_in_layout, lab)
     page, lesson = lab.page, lab.workspace / LESSON
     lab.open(LESSON)
     wait_for_layout(LESSON, True)

@@ -16,9 +16,10 @@ from course_helpers.files import course
 from course_helpers.workspace import export, originals
 from scripts.lab_browser import PANEL, start_lab
 from scripts.runner import Scratch
+from tests.browser.driving import write_cells
+from tests.support import eventually
 
 pytestmark = pytest.mark.browser
-expect.set_options(timeout=30_000)
 
 DRAWN = f"""name => {{
     const panel = {PANEL};
@@ -147,7 +148,8 @@ def test_a_tall_result_is_shown_from_its_top_and_paged_through(lab, present):
 
 
 def test_the_buttons_of_an_approval_stay_until_one_is_pressed(lab, present):
-    page = present("from course_helpers.views.forms import approve\nawait approve('send', {})", "# After")
+    code = "from course_helpers.views.questions import approve\nawait approve('send', {}, why='Send?')"
+    page = present(code, "# After")
     press(lab, "Shift+Enter")
     allow = page.get_by_role("button", name="Allow")
     seen(allow)
@@ -186,7 +188,10 @@ def test_the_keys_work_after_any_click_and_a_growing_chat_stays_in_view(lab, pre
         seen(shown(page, f"returned: {number * 1001}").first)
         expect(entry).to_have_value("")
         seen(entry)
-    for leave in ["Space"], ["x", "PageDown"], ["x", "Escape", "ArrowRight"]:
+    marked(lab).get_by_role("button", name="Ask").click()
+    assert press(lab, "Space", "6", "x", "7", "ArrowLeft", "Shift+Enter") == 2
+    seen(shown(page, "You: 6x7"))
+    for leave in ["x", "PageDown"], ["x", "Escape", "ArrowRight"]:
         entry.click()
         assert press(lab, *leave) == 3
         press(lab, "PageUp")
@@ -197,6 +202,26 @@ def test_the_keys_work_after_any_click_and_a_growing_chat_stays_in_view(lab, pre
     page.frame_locator(".slide iframe").get_by_role("button").click()
     page.mouse.move(900, 600)
     assert press(lab, "Space") == 5
+
+
+def test_a_cell_waits_for_a_kernel_that_is_starting_and_a_reload_keeps_the_slide(lab):
+    name = "notebooks/early.ipynb"
+    write_cells(lab.workspace / name, "# One", "# Two", "6 * 7", "# Three")
+    held = []  # the request that starts the kernel
+    lab.page.route("**/api/sessions?*", lambda it: held.append(it) if it.request.post_data else it.fallback())
+    lab.command("docmanager:open", path=name)
+    seen(shown(lab.page, "One"))
+    assert press(lab, "Space", "Space", "Shift+Enter", "Shift+Enter") == 2
+    expect(lab.page.locator(".slide")).to_have_attribute("data-note", re.compile("Waiting for the kernel"))
+    eventually(lambda: lab.page.wait_for_timeout(50) or held)
+    held.pop().continue_()
+    seen(shown(lab.page, "42"))
+    lab.page.unroute("**/api/sessions?*")
+
+    lab.command("docmanager:save")
+    lab.load()
+    seen(shown(lab.page, "42"))
+    assert press(lab, "Space") == 3
 
 
 def test_an_edited_cell_runs_again(lab, present):
