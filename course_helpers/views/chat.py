@@ -47,11 +47,9 @@ class ChatBox(Panel):
         from course_helpers.llm.loop import ask  # here, so that lessons with no model do not load `openai`
 
         super().__init__("banner", "log", "messages", "status", "question", "problem", "queue", "entry")
-        self._clients = clients
         # When the model changes, `ask` leaves the earlier messages of this history out, and says so.
-        self._converse = partial(
-            ask, history=[], ask_user=partial(approve, box=self), on_step=self._show_step, **options
-        )
+        options |= {"history": [], "ask_user": partial(approve, box=self), "on_step": self._show_step}
+        self._converse = lambda question: ask(question, *clients, **options)
         self._lines: deque[View] = deque(maxlen=MAX_LINES)
         self._queue: deque[str] = deque()  # questions that wait while the model answers an earlier one
 
@@ -81,7 +79,7 @@ class ChatBox(Panel):
 
     async def _answer(self, question: str) -> None:
         try:
-            await self._converse(question, *self._clients)
+            await self._converse(question)
         except (Exception, asyncio.CancelledError) as error:
             self._add(failure_view(error, "chat"))
             self.send({"event": "retype", "text": question})  # unless the next question is being typed

@@ -48,13 +48,13 @@ def _simplified(part: Any, whole: dict[str, Any]) -> dict[str, Any]:
     """Pydantic writes an Enum as a $ref, and `str | None` as an anyOf. Give the schema that they wrap."""
     if not isinstance(part, dict):
         return {}
-    part = dict(part)
+    schema = dict(part)
     for _ in range(MAX_STEPS):
-        inner = _take_inner(part, whole)
+        inner = _take_inner(schema, whole)
         if not isinstance(inner, dict):
             break
-        part = inner | part
-    return part
+        schema = inner | schema
+    return schema
 
 
 def _take_inner(part: dict[str, Any], whole: dict[str, Any]) -> Any:
@@ -141,6 +141,7 @@ def arguments(typed: dict[Field, str]) -> dict[str, Any]:
 
 
 def _parse(field: Field, text: str) -> Any:
+    value: Any
     try:
         if field.kind == "integer":
             value = int(text)

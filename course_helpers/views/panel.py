@@ -29,8 +29,8 @@ PATIENCE_CLEARED = 4  # pings to which a page replies that the panel's output wa
 
 NOT_LIVE = (
     "This box is not running. If the kernel has restarted, run the cells above, and then this cell.\n"
-    "If you have just run this cell, this Jupyter lacks the package anywidget. Install anywidget where "
-    "Jupyter runs, or start Jupyter with `mcp-course lab`."
+    "If you have just run this cell and no box appears, this Jupyter lacks the package anywidget. Install "
+    "anywidget where Jupyter runs, and restart Jupyter. Or start Jupyter with `mcp-course lab`."
 )
 
 working: list["Panel"] = []  # the panels that are waiting for a server or a model, newest last

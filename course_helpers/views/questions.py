@@ -31,7 +31,7 @@ NOT_LIVE = (
 NO_WIDGETS = "This Jupyter cannot draw buttons, probably because it lacks the package anywidget."
 OLD_KERNEL = "Buttons need ipykernel 7.4 or later, and this kernel is older."
 # Before this version, a kernel hears no click while a cell is running.
-KERNEL_HEARS_CLICKS = ipykernel.version_info >= (7, 4)
+KERNEL_HEARS_CLICKS = ipykernel.version_info >= (7, 4)  # type: ignore[attr-defined]
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ class OwnSocketsManager(ServerKernelManager):
     """The kernels of one server share a folder, so each kernel needs names of its own for its sockets."""
 
     def __init__(self, **options: Any) -> None:
-        super().__init__(**options)  # type: ignore[no-untyped-call]
+        super().__init__(**options)
         if self.transport == "ipc":
             self.ip = f"{self.ip}-{secrets.token_hex(4)}"
 

@@ -71,10 +71,10 @@ def test_without_anywidget_a_question_is_typed_and_a_box_names_what_is_missing(s
         expect(run(lab, 0)).to_contain_text("doctor")
         run(lab, 1)
         output = run(lab, 2)
-        field = output.locator(".jp-Stdin-input")
+        field = output.locator(".jp-Stdin-input").last
         answers = {"Type Allow": "allow", "Type Accept": "accept", "flavour": "lemon", "candles": "3"}
         for prompt, answer in answers.items():
-            expect(output.locator(".jp-Stdin-prompt")).to_contain_text(prompt)
+            expect(output.locator(".jp-Stdin-prompt").last).to_contain_text(prompt)
             field.fill(answer)
             field.press("Enter")
         expect(output).to_contain_text("lemon cake, 3 candles")

@@ -4,6 +4,7 @@ import asyncio
 import enum
 import html
 import re
+from dataclasses import replace
 from types import SimpleNamespace
 
 import pytest
@@ -11,7 +12,7 @@ from mcp import Client
 from mcp.server import MCPServer
 from mcp.types import ElicitRequestFormParams, ElicitResult
 
-from course_helpers import chat, connect, disconnect, inspector, serve
+from course_helpers import chat, connect, disconnect, inspector, scripted_model, serve
 from course_helpers.llm import loop
 from course_helpers.running.crashes import report_crashes_in_this_process
 from course_helpers.views import panel, questions, typed_answers
@@ -200,6 +201,25 @@ async def test_a_box_names_the_cells_to_run_when_its_server_or_its_client_has_go
     await disconnect(client)
     await send(page, "tool: paint", '"red"', "")
     await showing(page, r"has been closed.*connect\(\).*inspector\(\)")
+
+
+async def test_the_chat_box_starts_a_new_conversation_for_another_model_and_says_so(page, monkeypatch):
+    requests = []
+
+    def second_reply(request):
+        requests.append(request)
+        return "Second answer"
+
+    second = scripted_model([second_reply])
+    second = replace(second, provider=replace(second.provider, model="another"))
+    models = [scripted_model(["I cannot match that"]), second]
+    monkeypatch.setattr(loop, "choose_model", lambda: models.pop(0))
+    chat()
+    await press(page, "Ask", "One")
+    await showing(page, "I cannot match that")
+    await press(page, "Ask", "Two")
+    await showing(page, "new conversation.*Second answer")
+    assert [message["content"] for message in requests[0]["messages"]] == ["Two"]
 
 
 async def test_the_chat_box_passes_its_options_on_shows_the_wait_and_gives_the_true_reason(page, monkeypatch):

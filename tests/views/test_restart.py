@@ -71,6 +71,12 @@ def test_the_cell_to_run_from(lesson, monkeypatch, has_run, error, advice):
         assert advice in given and bool(given) == bool(advice)
 
 
+def test_a_magic_command_that_needs_a_name(lesson, monkeypatch):
+    monkeypatch.setattr(runs._history, "succeeded", {"imports"})
+    run = CellRun("%%writefile {price}/a.py\nprint({})")
+    assert "`price = await fetch()`" in where_to_run_from(shell_of(lesson), run, FileNotFoundError())
+
+
 def test_a_new_cell_gets_advice_only_if_we_know_its_notebook(lesson):
     (lesson.parent / "damaged.ipynb").write_text("{")
     run, error = CellRun("total + 1"), NameError(name="total")

@@ -131,5 +131,24 @@ def test_a_bad_field_is_named(kind, text, message):
         fill({"type": kind}, text)
 
 
+@pytest.mark.parametrize(
+    ("part", "labels"),
+    [
+        ({"$ref": "#/$defs/Size"}, ["small", "2"]),
+        ({"anyOf": [{"$ref": "#/$defs/Size"}, {"type": "null"}], "default": None}, ["small", "2"]),
+        ({"allOf": [{"$ref": "#/$defs/Size"}]}, ["small", "2"]),
+        ({"type": "string", "oneOf": [{"const": "s", "title": "Small"}]}, ["Small"]),
+        ({"$ref": "#/$defs/Circle"}, []),
+        ({"$ref": "#/$defs/Size/enum/nowhere"}, []),
+        ({"$ref": "other.json#/$defs/Size"}, []),
+    ],
+)
+def test_a_field_shows_its_choices_however_the_schema_spells_them(part, labels):
+    definitions = {"Size": {"enum": ["small", 2]}, "Circle": {"$ref": "#/$defs/Circle"}}
+    [field] = fields({"properties": {"x": part}, "$defs": definitions})
+    assert [choice.label for choice in field.choices] == labels
+    assert field.kind == ("choice" if labels else "json")
+
+
 def test_an_empty_optional_field_is_left_out():
     assert fill({"type": "integer", "default": 3}, "", required=False) == {}

@@ -1,5 +1,6 @@
 """Which cell to run from, when a cell fails because the cells above it have not run."""
 
+import re
 from pathlib import Path
 from typing import Any
 
@@ -14,8 +15,8 @@ from course_helpers.views.kernel.notebook import (
 from course_helpers.views.kernel.runs import CellRun, has_succeeded
 
 RUN_ALL_ABOVE = (
-    'To run all the cells above, select this cell and choose "Run All Above Selected Cell" in the Run menu. '
-    'In VS Code, the button is "Execute Above Cells".'
+    'The quick way: select this cell, and choose "Run All Above Selected Cell" in the Run menu.\n'
+    '(In VS Code, the button is "Execute Above Cells".) Then run this cell again.'
 )
 
 
@@ -34,7 +35,14 @@ def _advice(cells: list[SavedCell], run: CellRun, error: BaseException) -> str:
     if isinstance(error, NameError):
         return _advice_for_name(error.name, cells, position)
 
-    # After a restart, `%%writefile {folder}/a.py` and an import from ../servers fail with other errors.
+    # IPython leaves `%%writefile {folder}/a.py` as it is when `folder` is not defined.
+    if isinstance(error, OSError) and run.source.startswith("%%"):
+        for name in re.findall(r"\{(\w+)", run.source.splitlines()[0]):
+            advice = _advice_for_name(name, cells, position)
+            if advice:
+                return advice
+
+    # Cells also depend on each other without a name, as when one makes a file or extends sys.path.
     if position and isinstance(error, OSError | ImportError) and not _has_run(cells[0]):
         cause = "This cell may need the cells above it, which have not run since the kernel started."
         return _run_from(cells[0], cells, cause)
@@ -71,7 +79,7 @@ def _has_run(cell: SavedCell) -> bool:
 
 
 def _run_from(start: SavedCell, cells: list[SavedCell], cause: str) -> str:
-    lines = [cause, f"Start at {_describe(start, cells)}. Run each cell from there down to this cell."]
+    lines = [cause, f"Start at {_describe(start, cells)}.", "Run each cell from there down to this cell."]
     if start is cells[0]:
         lines.append(RUN_ALL_ABOVE)
     return "\n".join(lines)

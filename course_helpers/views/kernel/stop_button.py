@@ -24,7 +24,7 @@ WAKE_SECONDS = 0.2
 def mend_stop_button(shell: Any) -> None:
     before_each_cell(shell, lambda run: _watch(run, shell.user_global_ns))
     # The SDK runs each plain `def` tool, prompt and resource through this function.
-    anyio.to_thread.run_sync = _stoppable(anyio.to_thread.run_sync)
+    anyio.to_thread.run_sync = _stoppable(anyio.to_thread.run_sync)  # type: ignore[assignment]
 
 
 def _watch(run: CellRun, cell_globals: dict[str, Any]) -> None:
