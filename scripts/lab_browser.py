@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import socket
 import subprocess
 import sys
 import time
@@ -122,6 +123,8 @@ def serve(
     """Run a command that starts JupyterLab, from `folder`. Gives the server's `url` and `token`."""
     runtime = folder / "runtime"
     log = folder / "jupyterlab.log"
+    for earlier in runtime.glob("jpserver-*.json"):  # left by a server of ours that had to be killed
+        earlier.unlink()
     with log.open("wb") as output:
         server = psutil.Popen(
             [*map(str, command), "--no-browser", "--port=0", "--expose-app-in-browser"],
@@ -133,13 +136,23 @@ def serve(
         )
     try:
         deadline = time.monotonic() + SECONDS
-        while b"Use Control-C" not in log.read_bytes():
+        while not _server_info(runtime):
             if server.poll() is not None or time.monotonic() > deadline:
                 raise CourseError(f"JupyterLab did not start:\n{log.read_text('utf-8', 'replace')[-2000:]}")
             time.sleep(0.1)
-        yield json.loads(max(runtime.glob("jpserver-*.json"), key=os.path.getmtime).read_bytes())
+        yield _server_info(runtime)
     finally:
         stop(server)
+
+
+def _server_info(runtime: Path) -> dict[str, Any]:
+    """Empty until the server has written its file, and has bound its port, which it does afterwards."""
+    for file in runtime.glob("jpserver-*.json"):
+        with suppress(ValueError, OSError):
+            info: dict[str, Any] = json.loads(file.read_bytes())
+            socket.create_connection(("127.0.0.1", info["port"])).close()
+            return info
+    return {}
 
 
 def stop(process: psutil.Popen) -> None:
