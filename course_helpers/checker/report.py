@@ -143,7 +143,9 @@ class Report:
                 lines.append(f"Not settled: {finding.rule.title}: {finding.got}")
         failures = [finding for finding in self.findings if finding.status == "fail"]
         if failures:
-            lines.append(f"Fix first: {failures[0].rule.title}: {failures[0].got}")
+            lines.append(
+                f'Fix first: the server breaks the rule "{failures[0].rule.title}": {failures[0].got}'
+            )
 
         count = Counter(finding.status for finding in self.findings)
         tally = ", ".join(f"{count[status]} {status}" for status in get_args(Status))

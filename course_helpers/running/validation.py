@@ -14,6 +14,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+from weakref import WeakSet
 
 from course_helpers.errors import ValidationTooSlow
 from course_helpers.running.launch import Launch
@@ -28,6 +29,7 @@ SLOW_KEYWORDS = {
 
 _trier: Process | None = None  # it starts on first use, and serves every later comparison
 _one_at_a_time = threading.Lock()
+_limited_sessions: WeakSet[object] = WeakSet()
 
 
 def require_quick_validation(schema: Any, value: Any, at_most: float = 60) -> None:
@@ -52,6 +54,10 @@ def require_quick_validation(schema: Any, value: Any, at_most: float = 60) -> No
 
 def limit_validation(client: Any, timeout: float) -> None:
     """The SDK's client compares each structured result with the tool's output schema. Limit that time."""
+    if client.session in _limited_sessions:
+        return
+    _limited_sessions.add(client.session)
+
     # The SDK has no public way to do this. pyproject.toml pins its minor version, and a test covers this.
     sdk_validator_for = client.session._output_schema_validator
 

@@ -16,6 +16,7 @@ EVERYTHING = (LESSONS, "notebooks/images/*", SERVERS, "docs/**/*", ".env.example
 HELPERS = ("course_helpers/schema.py", "course_helpers/stdio.py")
 # What running or building a server leaves in a clone, such as a log, a database or a .env, is not shipped.
 SUFFIXES = {".ipynb", ".py", ".md", ".toml", ".json", ".html", ".css", ".js", ".mjs", ".svg", ".png", ".conf"}
+HIDDEN_FILES = (".env.example", "servers/tickets_project/.mcpbignore")  # no other hidden file is shipped
 LEFTOVERS = {"__pycache__", "node_modules", "build", "dist", "venv"}
 
 Notebook = dict[str, Any]
@@ -42,7 +43,7 @@ def source_of(name: str) -> Path:
 
 
 def _is_shipped(name: str) -> bool:
-    if name == ".env.example":
+    if name in HIDDEN_FILES:
         return True
     path = PurePosixPath(name)
     return path.suffix in SUFFIXES and not any(skipped(part) for part in path.parts)
