@@ -14,7 +14,7 @@ class Statement:
     source: str
     sets: frozenset[str]
     reads: frozenset[str]
-    decorated_by: frozenset[str]  # `mcp`, for a function under `@mcp.tool()`
+    changes: frozenset[str]  # `mcp` for a function under `@mcp.tool()`, and `env` for `env["A"] = "1"`
 
 
 def statements_in(source: str) -> list[Statement]:
@@ -37,7 +37,8 @@ def _statement(node: ast.stmt, lines: list[str]) -> Statement:
     code = compile(ast.Module([node], []), "cell", "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT)
     sets = {step.argval for step in dis.get_instructions(code) if step.opname == "STORE_NAME"}
     reads = set(_names_read_by(code)) - sets
-    return Statement(source, frozenset(sets), frozenset(reads), frozenset(_owners_of(decorators)))
+    changes = {*_owners_of(decorators), *_containers_of(getattr(node, "targets", []))}
+    return Statement(source, frozenset(sets), frozenset(reads), frozenset(changes))
 
 
 def _names_read_by(code: CodeType) -> Iterator[str]:
@@ -55,3 +56,9 @@ def _owners_of(decorators: list[ast.expr]) -> Iterator[str]:
         function = decorator.func if isinstance(decorator, ast.Call) else decorator
         if isinstance(function, ast.Attribute) and isinstance(function.value, ast.Name):
             yield function.value.id
+
+
+def _containers_of(targets: list[ast.expr]) -> Iterator[str]:
+    for target in targets:
+        if isinstance(target, ast.Subscript | ast.Attribute) and isinstance(target.value, ast.Name):
+            yield target.value.id

@@ -157,7 +157,7 @@ def _with_needed_definitions(versions: list[Version]) -> list[CellJson]:
     for version, own_statements in zip(versions, statements, strict=True):
         defined = set(defined_above[-1])
         if version.is_kept:
-            defined.update(*(_defined_by(statement) for statement in own_statements))
+            defined.update(*(statement.sets for statement in own_statements))
         defined_above.append(defined)
 
     cells: list[CellJson] = []
@@ -167,8 +167,8 @@ def _with_needed_definitions(versions: list[Version]) -> list[CellJson]:
         carried: list[str] = []
         for statement in reversed(statements[index]):
             missing = needed - defined_above[index]
-            if is_kept or missing & _defined_by(statement):
-                needed -= _defined_by(statement)
+            if is_kept or missing & (statement.sets | statement.changes):
+                needed -= statement.sets
                 needed |= statement.reads
                 carried.insert(0, statement.source)
         if is_kept:
@@ -184,11 +184,6 @@ def _statements_of(version: Version) -> list[Statement]:
     if version.cell["cell_type"] != "code" or is_lost_starter:  # a starter would undo the learner's answer
         return []
     return statements_in(version.cell["source"])
-
-
-def _defined_by(statement: Statement) -> frozenset[str]:
-    """A function under `@mcp.tool()` is a part of making `mcp`."""
-    return statement.sets | statement.decorated_by
 
 
 def _note(id: str, words: str, theirs: CellJson | None = None) -> CellJson:

@@ -18,7 +18,7 @@ def test_a_name_that_travels_between_cells_is_set_by_only_one_cell(lesson):
     for number, cell in enumerate(read_lesson(lesson).cells, start=1):
         set_here = set()
         for statement in statements_in(cell.source) if cell.cell_type == "code" else []:
-            for name in (statement.reads | statement.decorated_by) - set_here:
+            for name in statement.reads - set_here:
                 readers[name].append(number)
             is_import = statement.source.startswith(("import ", "from "))
             for name in statement.sets:

@@ -91,6 +91,7 @@ def test_the_courses_labels_move_on_unless_the_learner_set_their_own():
                 "result = f(4)",
             ],
         ),
+        (["0", "1"], ["'mine'", "1"], ["env = {}\nenv['n'] = 4", "result = env['n']"]),
         (["0", "1"], [None, "1"], ["four = 4", "result = four"]),
     ],
 )
