@@ -7,12 +7,14 @@ import shutil
 import signal
 import subprocess
 import sys
+import urllib.request
 from contextlib import AsyncExitStack
 from typing import Any
 
 import click
 
 from course_helpers.cli import (
+    allow_http_option,
     client_id_option,
     env_option,
     header_option,
@@ -27,7 +29,7 @@ from course_helpers.llm.env_file import find_env_file
 from course_helpers.llm.providers import choose_provider
 from course_helpers.running.launch import is_url
 from course_helpers.running.sign_in import signed_in
-from course_helpers.running.web import parse_url, require_encryption
+from course_helpers.running.web import is_loopback, parse_url, require_encryption
 from course_helpers.text import one_line
 
 # If these are installed, as they are with Jupyter, jsonschema loads them to check `format`. MCP never does.
@@ -47,9 +49,7 @@ FORMAT_CHECKERS = ("rfc3987_syntax", "rfc3986_validator", "isoduration", "webcol
 @header_option
 @sign_in_option
 @client_id_option
-@click.option(
-    "--allow-http", is_flag=True, help="Send a secret to an http:// address on another machine, unencrypted."
-)
+@allow_http_option
 @click.option("--trust", is_flag=True, help="Believe a remote server when it declares a tool read-only.")
 @click.option("--yes", is_flag=True, help="Run every tool without asking.")
 @click.option(
@@ -179,6 +179,7 @@ def run(choice: str | None, words: tuple[str, ...]) -> None:
         "AGENT_MODEL": model.name,
         "AGENT_KEY": model.client.api_key,
     }
+    variables |= _no_proxy_for(model.client.base_url.host)
     signal.signal(signal.SIGINT, lambda *_: None)  # Ctrl-C reaches the command too, and the command decides
     child = subprocess.Popen([*program, *words[1:]], env=os.environ | variables)
     signal.signal(signal.SIGTERM, lambda *_: child.terminate())
@@ -186,6 +187,15 @@ def run(choice: str | None, words: tuple[str, ...]) -> None:
     if status < 0:  # a signal ended the command, and a shell reports that as 128 plus its number
         status = 128 - status
     sys.exit(status)
+
+
+def _no_proxy_for(host: str) -> dict[str, str]:
+    """Without these variables, the command would send its requests for our own machine to an office proxy."""
+    proxies = urllib.request.getproxies_environment()
+    if not proxies or not is_loopback(host):
+        return {}
+    hosts = f"{proxies.get('no', '')},{host}".lstrip(",")
+    return {"NO_PROXY": hosts, "no_proxy": hosts}
 
 
 def _find_program(word: str) -> list[str]:

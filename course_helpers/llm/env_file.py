@@ -33,8 +33,10 @@ def searched_folders() -> list[Path]:
     """Where `.env` may be, nearest first. A file above the course would belong to another project."""
     here = Path.cwd()
     upwards = [here, *here.parents]
+    top = course_folder_around(here) or here
     clones = [folder for folder in upwards if is_clone(folder)]
-    top = clones[0] if clones else course_folder_around(here) or here
+    if clones:  # a workspace inside a clone may also use the clone's file
+        top = clones[0]
     folders = upwards[: upwards.index(top) + 1]
 
     workspaces = [folder for folder in [*folders, top / "workspace"] if is_workspace(folder)]

@@ -5,13 +5,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from mcp import Client, MCPError
+from mcp import Client, MCPError, StdioServerParameters
 from mcp.types import Tool
 
 from course_helpers.errors import CourseError, ListTooLong, unwrap
 from course_helpers.llm.results import AllHiders, cut_to_fit, map_texts, result_text
 from course_helpers.running.diagnosis import how_to_check
 from course_helpers.running.pages import list_all
+from course_helpers.running.validation import limit_validation
 from course_helpers.schema import MAX_TOOLS, legal_name, to_openai_tools
 from course_helpers.secrets import NOTE_FOR_MODEL, Hider
 from course_helpers.stdio import server_of
@@ -37,6 +38,7 @@ class OfferedTool:
     async def run(self, arguments: dict[str, Any], hiders: AllHiders, max_length: int) -> ToolOutput:
         """Call the tool. A failure becomes text too, because the model may be able to do better."""
         try:
+            limit_validation(self.client, timeout=60)  # a client that was made by hand has no limit yet
             result = await self.client.call_tool(self.tool.name, arguments)
             text = result_text(result)
             is_error = result.is_error
@@ -55,8 +57,20 @@ class OfferedTool:
 
 
 def hiders_for(clients: Sequence[Client], models_hider: Hider) -> AllHiders:
-    routes = [server_of(client) for client in clients]
-    return AllHiders([models_hider, *(route.hider for route in routes if route is not None)])
+    return AllHiders([models_hider, *(_hider_of(client) for client in clients)])
+
+
+def _hider_of(client: Client) -> Hider:
+    """It knows the secrets that this server was given, also if the client was made without `connect`."""
+    route = server_of(client)
+    if route is not None:
+        return route.hider
+    server = client.server
+    if isinstance(server, StdioServerParameters):
+        return Hider(server.env, [server.command, *server.args])
+    if isinstance(server, str):
+        return Hider({"": server})
+    return Hider()
 
 
 async def gather_tools(clients: Sequence[Client], hiders: AllHiders) -> dict[str, OfferedTool]:

@@ -171,17 +171,3 @@ def test_a_secret_is_not_sent_over_plain_http_and_a_client_id_needs_a_sign_in(mo
         assert not server.requests
         run(*remote, *header, "--allow-http")
     assert server.requests[0].headers["Authorization"] == "Bearer made-up-token"
-
-
-def test_a_schema_with_a_catastrophic_pattern_ends_in_time_and_says_why(home):
-    (home / "slow.py").write_text(
-        "from typing import Annotated\n"
-        "from mcp.server import MCPServer\n"
-        "from pydantic import Field\n"
-        "mcp = MCPServer('slow')\n"
-        "@mcp.tool()\n"
-        "def hello(name: str) -> Annotated[str, Field(json_schema_extra={'pattern': r'^(\\w+\\s?)*$'})]:\n"
-        "    return 'This is an ordinary sentence of ordinary length that ends in a full stop.'\n"
-        "mcp.run()\n"
-    )
-    assert "Simplify that pattern" in run(*HELLO, "slow.py", "--yes").stdout

@@ -3,6 +3,7 @@ import io
 import json
 import sys
 import threading
+from typing import Annotated
 
 import pytest
 from hypothesis import given
@@ -11,6 +12,7 @@ from mcp import Client, MCPError, StdioServerParameters, stdio_client, types
 from mcp.client.streamable_http import streamable_http_client
 from mcp.server import MCPServer, Server
 from mcp.server.mcpserver.exceptions import ToolError
+from pydantic import Field
 
 from course_helpers import Call, connect, disconnect, serve
 from course_helpers.errors import CourseError
@@ -512,6 +514,17 @@ async def test_results_are_cut_until_the_request_fits(monkeypatch):
             with pytest.raises(CourseError, match="Start a new conversation"):
                 await ask("And now?", client, history=answer.messages)
     assert sum("too long" in step.text for step in steps) == 1 and sent_length() < 600
+
+
+async def test_a_schema_with_a_catastrophic_pattern_ends_in_time_and_says_why():
+    server = MCPServer("slow")
+
+    @server.tool(annotations=READ_ONLY)
+    def motto() -> Annotated[str, Field(json_schema_extra={"pattern": r"^([A-Za-z0-9]+\s?)*$"})]:
+        return "This is an ordinary sentence of ordinary length that ends in a full stop."
+
+    async with Client(server) as client:
+        assert "Simplify that pattern" in (await ask("motto", client)).text
 
 
 async def test_a_crash_is_shown_to_the_learner_and_not_to_the_model(home):

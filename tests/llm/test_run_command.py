@@ -10,12 +10,13 @@ import pytest
 from click.testing import CliRunner
 
 from course_helpers.cli import main
+from tests.llm.fake_provider import configure, fake_provider, says
 
 ASKS_THE_MODEL = """
 import json, os, sys, urllib.request
 body = {"model": os.environ["AGENT_MODEL"], "messages": [{"role": "user", "content": "Hello"}]}
 request = urllib.request.Request(os.environ["AGENT_URL"] + "chat/completions", json.dumps(body).encode())
-reply = json.load(urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request))
+reply = json.load(urllib.request.urlopen(request))
 seen = [sys.argv[1:], os.environ["AGENT_KEY"], reply["choices"][0]["message"]["content"]]
 with open("seen.json", "w") as file:
     json.dump(seen, file)
@@ -32,7 +33,9 @@ def keep_signal_handlers(monkeypatch):
 def test_the_command_gets_the_model_its_own_options_and_the_exit_status(home, monkeypatch, start):
     monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
     (home / "my agent.py").write_text(ASKS_THE_MODEL)
-    result = CliRunner().invoke(main, ["run", "--model", "stub", *start, "--model", "a b"])
+    with fake_provider(says("from the proxy")) as proxy:
+        configure(monkeypatch, HTTP_PROXY=proxy.url, http_proxy=proxy.url, NO_PROXY="", no_proxy="")
+        result = CliRunner().invoke(main, ["run", "--model", "stub", *start, "--model", "a b"])
     arguments, key, reply = json.loads((home / "seen.json").read_text())
     assert (result.exit_code, arguments, key) == (7, ["--model", "a b"], "none")
     assert reply.startswith("[stub]") and "not a real model" in result.stderr

@@ -8,7 +8,7 @@ from types import SimpleNamespace
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
-from mcp import Client
+from mcp import Client, StdioServerParameters
 from mcp.server import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
 
@@ -136,3 +136,12 @@ def test_a_planted_credential_reaches_no_request(monkeypatch, credential, holder
 def test_an_ordinary_result_arrives_unchanged(monkeypatch, words):
     text = " ".join(words)
     assert requests_after_passing(ENV, text, "result", monkeypatch)["messages"][-1]["content"] == text
+
+
+def test_the_secrets_of_a_client_made_by_hand_are_known_too():
+    command = StdioServerParameters(
+        command="x", args=["--token", "made-up-71"], env={"API_KEY": "made-up-72"}
+    )
+    clients = [Client(command), Client("http://localhost:1/mcp?api_key=made-up-73")]  # neither is opened
+    hiders = toolbox.hiders_for(clients, Hider())
+    assert hiders.in_result("made-up-71 made-up-72 made-up-73") == "[hidden] [hidden] [hidden]"
