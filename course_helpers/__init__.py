@@ -16,6 +16,7 @@ if TYPE_CHECKING:  # editors and mypy read these lines, and _HOMES is made from 
     from course_helpers.exercises.feedback import check, hint, progress, solution
     from course_helpers.exercises.grading import Exercise, NotYet, expect
     from course_helpers.files.copying import scratch_copy
+    from course_helpers.files.offline_uv import run_uv
     from course_helpers.files.scratch import as_script, lesson_folder, scratch_folder
     from course_helpers.hosts import install, uninstall
     from course_helpers.llm.models import choose_model, scripted_model
@@ -34,6 +35,7 @@ if TYPE_CHECKING:  # editors and mypy read these lines, and _HOMES is made from 
     from course_helpers.views.inspector import inspector
     from course_helpers.views.questions import form_callback
     from course_helpers.views.source import show_source
+    from course_helpers.views.trace import show_trace
     from course_helpers.wire import record
 
 

@@ -14,7 +14,8 @@ def report_view(report: Report) -> View:
     stages = [_stage(stage, findings) for stage, findings in report.stages.items()]
     for finding in report.findings:
         if finding.status == "fail":
-            return stack(*stages, line(f"Fix first: {finding.rule.title}", "title"), _evidence(finding, 300))
+            heading = line(f'Fix first: the server breaks the rule "{finding.rule.title}"', "title")
+            return stack(*stages, heading, _evidence(finding, 300))
     unsettled = [_rule(finding) for finding in report.findings if finding.is_unsettled]
     return stack(*stages, *unsettled)
 

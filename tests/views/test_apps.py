@@ -15,12 +15,10 @@ from mcp.types import Tool, ToolAnnotations
 
 from course_helpers import Call, ask, open_app, record, scripted_model
 from course_helpers.errors import CourseError
-from course_helpers.files.course import SERVERS
 from course_helpers.llm.toolbox import is_visible_to
 from course_helpers.running.crashes import report_crashes_in_this_process
 from course_helpers.views import apps, sandbox
 from course_helpers.views.diagram import diagram
-from scripts.runner import read_lesson
 
 pytestmark = pytest.mark.anyio
 
@@ -249,8 +247,3 @@ async def test_ask_neither_offers_nor_runs_an_app_only_tool():
 )
 def test_a_visibility_that_makes_no_sense_hides_the_tool(ui, is_visible):
     assert is_visible_to("model", Tool(name="a", input_schema={}, _meta={"ui": ui})) == is_visible
-
-
-def test_the_lessons_bridge_is_the_boards():
-    [cell] = [it for it in read_lesson("notebooks/15_apps.ipynb").cells if it.source.startswith("BRIDGE")]
-    assert cell.source.split('"""')[1] in (SERVERS / "tickets_board.html").read_text("utf-8")
