@@ -162,7 +162,7 @@ async def _expect_handshake(respond: Respond) -> None:
     capabilities = result.get("capabilities")
     if not (_declares(capabilities, "tools") and _declares(capabilities, "prompts")):
         rule = "A host asks only for the features that the server declares. Declare both tools and prompts."
-        expected = {"capabilities": {"tools": {}, "prompts": {}}}
+        expected: Json = {"capabilities": {"tools": {}, "prompts": {}}}
         expect("initialize", {"capabilities": capabilities}, expected, rule)
 
     method = "notifications/initialized"
