@@ -225,7 +225,9 @@ def prove(model: Model) -> str:
     async def add() -> Answer:
         async with open_client(route_to(SERVERS / "calculator.py")) as calculator:
             question = "What is the sum of 184729 and 295613?"
-            return await ask(question, calculator, model=model, max_turns=4, on_step=lambda step: None)
+            return await ask(
+                question, calculator, model=model, trust=True, max_turns=4, on_step=lambda step: None
+            )
 
     answer = asyncio.run(add())
     results = [message["content"] for message in answer.messages if message["role"] == "tool"]

@@ -129,7 +129,9 @@ def as_events(response: dict[str, Any]) -> Iterator[StreamEvent]:
 
 
 def _events(response: dict[str, Any]) -> Iterator[StreamEvent]:
-    begun = dict(response, status="in_progress", output=[], usage=None, incomplete_details=None)
+    begun: dict[str, Any] = dict(
+        response, status="in_progress", output=[], usage=None, incomplete_details=None
+    )
     yield {"type": "response.created", "response": begun}
     yield {"type": "response.in_progress", "response": begun}
     for index, item in enumerate(response["output"]):

@@ -545,3 +545,7 @@ async def test_a_choice_lasts_until_the_next(client, monkeypatch):
         choose_model("gpt")
     assert (await ask("3+2", client)).text.startswith("[stub]")
     assert choose_model("settings").name == choose_model().name == "m"
+
+
+def test_the_proof_that_doctor_uses_passes_on_the_stub():
+    assert "called the calculator" in loop.prove(choose_model())
