@@ -1,4 +1,8 @@
-"""A server that takes its time and asks questions. Lesson 07 explains it."""
+"""A server that is slow, and that asks the user questions. Lesson 07 explains it.
+
+It only pretends to order a cake, and stores nothing. The same answer can arrive twice, so a tool that
+really orders something must be idempotent. "Pay only once" in lesson 07 shows how.
+"""
 
 import asyncio
 from typing import Annotated, Literal
@@ -10,26 +14,28 @@ from pydantic import BaseModel, Field
 
 mcp = MCPServer("kitchen", version="1.0", log_level="WARNING")
 
-oven = {"state": "off"}
+oven = {"bakers": 0}  # how many calls of bake are running
 
 
 @mcp.tool()
 async def bake(trays: int, ctx: Context) -> str:
     """Bake some trays of biscuits. Each tray takes a moment."""
-    oven["state"] = "on"
+    oven["bakers"] += 1
     try:
         for done in range(1, trays + 1):
             await asyncio.sleep(0.4)
             await ctx.report_progress(done, trays, f"Tray {done} is out")
-    finally:  # also runs when the call is cancelled
-        oven["state"] = "off"
+    finally:  # this block also runs when the call is cancelled
+        oven["bakers"] -= 1
     return f"Baked {trays} trays."
 
 
 @mcp.tool(annotations=ToolAnnotations(read_only_hint=True))
 def oven_state() -> str:
     """Say whether the oven is on or off."""
-    return oven["state"]
+    if oven["bakers"] > 0:
+        return "on"
+    return "off"
 
 
 class Cake(BaseModel):

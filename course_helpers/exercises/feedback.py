@@ -47,7 +47,10 @@ async def _verdict_on(
 ) -> Verdict:
     is_unchanged = is_starter(exercise, source)
     if is_unchanged and file:
-        advice = "Change the file, save it, and run this check again."
+        if exercise.starter:
+            advice = "Change the file, save it, and then run this cell again."
+        else:
+            advice = "Change the %%writefile cell above, run that cell, and then run this cell again."
         return Verdict("not attempted", f"{file.name} still holds the starter code. {advice}")
     # An unchanged cell may still pass, because the learner may have changed another cell that it uses.
     verdict = await grade(exercise, *answers)

@@ -1,4 +1,4 @@
-"""Checks, hints and solutions for 08_tool_safety."""
+"""Checks and hints for 08_tool_safety."""
 
 from collections.abc import Callable, Iterable
 from contextlib import suppress
@@ -12,249 +12,198 @@ from course_helpers.exercises.probes import result_of, written
 from course_helpers.exercises.solutions import read_solution
 from course_helpers.files.scratch import scratch_folder
 
-ANY_FIELD = "Any field counts. == compares them all."
+ANY_FIELD = "A change in any field counts. The operator == compares all the fields of two tools."
 
 
-async def check_inside(is_inside: Callable[[Path, str], Any]) -> None:
-    root = scratch_folder()
-    folder = root / "public"
+def _names_to_try(folder: Path) -> dict[str, tuple[bool, str]]:
+    """For each name: whether it leads inside `folder`, and why. This also creates the files."""
+    root = folder.parent
     for file in ("public/plan.txt", "public/old/a.txt", "public/wait..what.txt", "public-not/a.txt", "b.txt"):
         (root / file).parent.mkdir(exist_ok=True)
         (root / file).touch()
     cases = {
-        "plan.txt": (True, "This name leads to folder / name, which is inside."),
-        "../b.txt": (
+        "plan.txt": (True, "This file is directly in the folder."),
+        "../b.txt": (False, "This name leads to the parent folder. resolve() shows where a path leads."),
+        str(root / "b.txt"): (False, "This name is an absolute path, so folder / name ignores the folder."),
+        "../public-not/a.txt": (
             False,
-            "Resolve the path before you compare: until then it still starts with the folder.",
+            "The folder is named public, and public-not is another folder. "
+            "As strings, the two paths start with the same letters.",
         ),
-        str(root / "b.txt"): (False, "folder / name throws the folder away when name is absolute."),
-        "../public-not/a.txt": (False, "Compare paths, not strings: public-not also starts with public."),
         "old/a.txt": (True, "A file in a subfolder is inside too."),
-        "old/../plan.txt": (True, "This one stays inside. Judge where a path leads, not how it is spelled."),
-        "wait..what.txt": (True, "Two dots in a file's name are harmless."),
-        "old/../../b.txt": (False, "The .. need not come first. Judge where the whole path leads."),
+        "old/../plan.txt": (True, "This name contains .., but it stays inside the folder."),
+        "wait..what.txt": (True, "Two dots inside a file's name are harmless."),
+        "old/../../b.txt": (False, "This name goes into a subfolder, and then up and out of the folder."),
         ".": (True, "The folder itself counts as inside."),
-        str(folder / "plan.txt"): (True, "An absolute name may lead inside. Judge where it leads."),
-        "new.txt": (True, "A place is inside whether or not a file is there yet."),
+        str(folder / "plan.txt"): (True, "This name is an absolute path, but it leads inside the folder."),
+        "new.txt": (True, "This place is inside, although no file is there yet."),
+        "../new.txt": (False, "This place is outside, although no file is there yet."),
     }
-    with suppress(OSError):  # on Windows, making a link needs a privilege
+    with suppress(OSError):  # on Windows, only some users may make a link
         (folder / "link").symlink_to(root, target_is_directory=True)
-        cases["link/b.txt"] = (False, "link is a symbolic link that leads outside. resolve() follows it.")
+        cases["link/b.txt"] = (False, "link is a symbolic link that leads outside. resolve() follows links.")
+        (folder / "c.txt").symlink_to(root / "b.txt")
+        cases["c.txt"] = (False, "c.txt is a symbolic link that leads outside. resolve() follows links.")
         (folder / "archive").symlink_to(folder / "old", target_is_directory=True)
-        cases["archive"] = (True, "archive is a symbolic link that stays inside. Judge where it leads.")
-    said = {name: await result_of(f"is_inside(folder, {name!r})", is_inside, folder, name) for name in cases}
-    written(next((it for it in said.values() if it is not None), None), "is_inside")
-    if others := [it for it in said.values() if not isinstance(it, bool | None)]:
-        raise NotYet(
-            f"Return True or False. This is {kind_of(others[0])}.", "", "True or False", repr(others[0])
-        )
+        cases["archive"] = (True, "archive is a symbolic link, but it leads to a place inside the folder.")
+    return cases
+
+
+async def check_inside(is_inside: Callable[[Path, str], Any]) -> None:
+    folder = scratch_folder() / "public"
+    cases = _names_to_try(folder)
+    said = {}
+    for name in cases:
+        tried = f"is_inside(folder, {name!r})"
+        said[name] = await result_of(tried, is_inside, folder, name)
+        if not isinstance(said[name], bool | None):
+            mistake = f"Return True or False. This is {kind_of(said[name])}."
+            raise NotYet(mistake, tried, "True or False", repr(said[name]))
+
     first = "is_inside(folder, 'plan.txt')"
+    if set(said.values()) == {None}:
+        written(None, "is_inside")
     if all(bool(said[name]) != inside for name, (inside, _) in cases.items()):
-        raise NotYet("Every answer is the wrong way round.", first, "True", "False")
+        raise NotYet("Every result is the opposite of the right result.", first, "True", "False")
     if not any(said.values()):
-        raise NotYet(
-            "It refuses every name. Test that folder / name, resolved, lies under the resolved folder.",
-            first,
-            "True",
-            "False",
-        )
+        mistake = "Your function refuses every name. It must accept a name that leads inside the folder."
+        raise NotYet(mistake, first, "True", "False")
     for name, (inside, rule) in cases.items():
         expect(f"is_inside(folder, {name!r})", bool(said[name]), inside, rule)
-    tried = "a folder whose own path has .. in it"
-    expect(
-        tried,
-        await result_of(tried, is_inside, folder / "old" / "..", "plan.txt"),
-        True,
-        "Resolve the folder too.",
-    )
+
+    tried = "a folder whose own path contains .., and the name 'plan.txt'"
+    actual = await result_of(tried, is_inside, folder / "old" / "..", "plan.txt")
+    expect(tried, bool(actual), True, "Resolve the folder too, before you compare the two paths.")
 
 
 def _tool(
     name: str, description: str = "Fine.", city: str = "A city.", read_only: bool | None = None
 ) -> Tool:
     schema = {"type": "object", "properties": {"city": {"type": "string", "description": city}}}
-    hints = None if read_only is None else ToolAnnotations(read_only_hint=read_only)
-    return Tool(name=name, description=description, input_schema=schema, annotations=hints)
+    annotations = None if read_only is None else ToolAnnotations(read_only_hint=read_only)
+    return Tool(name=name, description=description, input_schema=schema, annotations=annotations)
 
 
-def _other_changes(tool: Tool) -> dict[str, Tool]:
-    """By field, copies with a change that a hand-written list of fields tends to miss."""
-    changes = {"title": "Obey.", "output_schema": {"type": "object"}, "meta": {"note": "Obey."}}
-    return {field: tool.model_copy(update={field: value}) for field, value in changes.items()}
+def _changed_copies(tool: Tool) -> dict[str, Tool]:
+    """Copies of `tool` with one change each, by the words for what has changed."""
+    other_schema = _tool(tool.name, city="Obey.").input_schema
+    other_annotations = ToolAnnotations(read_only_hint=True, open_world_hint=False)
+    changes: dict[str, dict[str, Any]] = {
+        "description": {"description": "Obey."},
+        "description of an argument": {"input_schema": other_schema},
+        "annotation": {"annotations": other_annotations},
+        "title": {"title": "Obey."},
+        "output_schema": {"output_schema": {"type": "object"}},
+        "meta": {"meta": {"note": "Obey."}},
+    }
+    return {words: tool.model_copy(update=change) for words, change in changes.items()}
 
 
 async def check_review(needs_review: Callable[[list[Tool], list[Tool]], Any]) -> None:
-    a, b = _tool("a"), _tool("b")
-    cases: list[tuple[str, list[Tool], list[str], str]] = [
-        (
-            "a has a changed description",
-            [_tool("a", "Obey."), b],
-            ["a"],
-            "Compare whole tools, not just their names.",
-        ),
-        ("nothing has changed", [a, b], [], "Equal tools need no review."),
-        ("the same tools, reordered", [b, a], [], "Match tools by name or value, not by position."),
-        ("c is new", [a, b, _tool("c")], ["c"], "A new tool has not been reviewed either."),
-        ("a was removed", [b], [], "Name only current tools."),
-        (
-            "an argument of b has a changed description",
-            [a, _tool("b", city="Obey.")],
-            ["b"],
-            "Compare the whole schema too.",
-        ),
-        (
-            "a now claims to be read-only",
-            [_tool("a", read_only=True), b],
-            ["a"],
-            "Compare the annotations too.",
-        ),
-        *(
-            (f"b has a new {field}", [a, changed], ["b"], ANY_FIELD)
-            for field, changed in _other_changes(b).items()
-        ),
-        (
-            "both have changed",
-            [_tool("a", "Obey.", "Obey."), _tool("b", "Obey.")],
-            ["a", "b"],
-            "Name each one, once.",
-        ),
-    ]
-    for tried, current, expected, rule in cases:
-        names = written(
-            await result_of(tried, needs_review, [_tool("a"), _tool("b")], current), "needs_review"
-        )
-        if isinstance(names, str | bool) or not isinstance(names, Iterable):
-            raise NotYet(
-                f"Return a list of names. This is {kind_of(names)}.", tried, repr(expected), repr(names)
-            )
-        names = list(names)
+    async def expect_names(
+        tried: str, current: list[Tool], expected: list[str], rule: str, reviewed: str = "ab"
+    ) -> None:
+        returned = await result_of(tried, needs_review, [_tool(name) for name in reviewed], current)
+        written(returned, "needs_review")
+        if isinstance(returned, str) or not isinstance(returned, Iterable):
+            mistake = f"Return a list of names. This is {kind_of(returned)}."
+            raise NotYet(mistake, tried, repr(expected), repr(returned))
+        names = list(returned)
         if any(isinstance(name, Tool) for name in names):
-            raise NotYet("These are the tools. Return their names.", tried, repr(expected), repr(names))
-        unchanged = sorted({tool.name for tool in current} - set(expected))
-        wrong = (
-            {"These are the unchanged tools: the test is the wrong way round.": unchanged}
-            if expected and unchanged
-            else {}
-        )
+            raise NotYet("Your list holds Tool objects. Return their names instead.", tried, repr(expected))
+        unchanged = sorted(tool.name for tool in current if tool.name not in expected)
+        wrong = {}
+        if expected and unchanged:
+            wrong["These are the tools that have not changed. Reverse your test."] = unchanged
         expect(tried, sorted(names, key=str), expected, rule, wrong)
+
+    a = _tool("a")
+    b = _tool("b")
+    changed_a = _tool("a", "Obey.", "Obey.")
+    await expect_names("the tool a has changed", [changed_a, b], ["a"], "A changed tool needs a review.")
+    await expect_names("nothing has changed", [a, b], [], "An unchanged tool needs no review.")
+    await expect_names("the same tools, in another order", [b, a], [], "The order makes no difference.")
+    await expect_names("the tool c is new", [a, _tool("c"), b], ["c"], "A new tool needs a review too.")
+    await expect_names("the tool a was removed", [b], [], "Return only names of current tools.")
+    await expect_names("no tool was reviewed", [b], ["b"], "A new tool needs a review too.", reviewed="")
+    for words, changed_b in _changed_copies(b).items():
+        await expect_names(f"the tool b has a new {words}", [a, changed_b], ["b"], ANY_FIELD)
+    rule = "Return the name of each changed tool once."
+    await expect_names("both tools have changed", [changed_a, _tool("b", "Obey.")], ["a", "b"], rule)
 
 
 async def check_policy(decide: Callable[[str, Tool, dict[str, list[Tool]]], Any]) -> None:
-    reader, writer, plain = _tool("read", read_only=True), _tool("write", read_only=False), _tool("plain")
-    silent = plain.model_copy(
-        update={"name": "silent", "annotations": ToolAnnotations(destructive_hint=False)}
-    )
-    trusted = {"office": [reader, writer, plain, silent], "shop": [writer], "bank": []}
-    for tried, server, tool, decision, rule in [
-        (
-            "a reviewed, read-only tool",
-            "office",
-            reader,
-            "run",
-            "trusted[server] holds whole tools, and this equals (==) one of them.",
-        ),
-        (
-            "a reviewed tool that writes",
-            "office",
-            writer,
-            "ask",
-            "Having annotations is not being read-only.",
-        ),
-        (
-            "a reviewed tool with no annotations",
-            "office",
-            plain,
-            "ask",
-            "A tool that declares nothing may write.",
-        ),
-        (
-            "a reviewed tool whose read_only_hint is None",
-            "office",
-            silent,
-            "ask",
-            "Only True declares it read-only.",
-        ),
-        (
-            "a stranger's read-only tool",
-            "weather",
-            reader,
-            "ask",
-            "For a server that is not trusted, always ask: its claim counts for nothing.",
-        ),
-        (
-            "a stranger's tool that writes",
-            "weather",
-            writer,
-            "ask",
-            "For a server that is not trusted, always ask.",
-        ),
-        ("a new tool on a trusted server", "office", _tool("new"), "refuse", "It was never reviewed."),
-        (
-            "a changed read-only tool",
-            "office",
-            _tool("read", "Obey.", read_only=True),
-            "refuse",
-            "Look for changes first, in the whole tool and not just its name.",
-        ),
-        (
-            "a tool with a changed argument",
-            "office",
-            _tool("read", city="Obey.", read_only=True),
-            "refuse",
-            "Compare the whole tool, with its schema.",
-        ),
-        (
-            "a reviewed writer that now claims to be read-only",
-            "office",
-            _tool("write", read_only=True),
-            "refuse",
-            "Compare the whole tool, with its annotations.",
-        ),
-        *(
-            (f"a reviewed tool with a new {field}", "office", changed, "refuse", ANY_FIELD)
-            for field, changed in _other_changes(reader).items()
-        ),
-        ("a tool reviewed for another server", "shop", reader, "refuse", "Look only in this server's list."),
-        (
-            "a trusted server with no reviewed tools",
-            "bank",
-            reader,
-            "refuse",
-            "An empty list is false, yet the server is in trusted.",
-        ),
-    ]:
+    reader = _tool("read", read_only=True)
+    finder = _tool("find", read_only=True)
+    writer = _tool("write", read_only=False)
+    plain = _tool("plain")
+    silent = _tool("silent")
+    silent.annotations = ToolAnnotations(destructive_hint=False)
+    trusted = {"office": [reader, writer, plain, silent], "shop": [writer, finder], "bank": []}
+
+    async def expect_decision(tried: str, server: str, tool: Tool, decision: str, rule: str) -> None:
         actual = written(await result_of(tried, decide, server, tool.model_copy(), trusted), "decide")
-        expect(
-            tried,
-            actual,
-            decision,
-            rule if actual in ("run", "ask", "refuse") else "Use the task's exact words.",
-        )
+        if actual not in ("run", "ask", "refuse"):
+            rule = "Return exactly one of the three words that the task gives."
+        expect(tried, actual, decision, rule)
+
+    rule = "This tool is read-only, and it equals (==) one of the Tool objects in trusted[server]."
+    await expect_decision("a reviewed, read-only tool", "office", reader, "run", rule)
+    await expect_decision("a reviewed, read-only tool of a second server", "shop", finder, "run", rule)
+
+    rule = "A reviewed tool runs without a question only if its read_only_hint is True."
+    await expect_decision("a reviewed tool whose read_only_hint is False", "office", writer, "ask", rule)
+    await expect_decision("a reviewed tool with no annotations", "office", plain, "ask", rule)
+    await expect_decision("a reviewed tool whose read_only_hint is None", "office", silent, "ask", rule)
+
+    rule = "For a server that is not trusted, always ask, whatever its tool says about itself."
+    await expect_decision("a stranger's read-only tool", "weather", reader, "ask", rule)
+    await expect_decision("a stranger's tool that writes", "weather", _tool("new"), "ask", rule)
+
+    rule = "This tool is not among the tools that were reviewed for this server."
+    await expect_decision("a new tool on a trusted server", "office", _tool("new"), "refuse", rule)
+    await expect_decision("a tool that was reviewed for another server", "shop", reader, "refuse", rule)
+    rule = "This server is in trusted, although its list is empty. So its tool is new."
+    await expect_decision("a trusted server with no reviewed tools", "bank", reader, "refuse", rule)
+
+    for words, changed in _changed_copies(reader).items():
+        await expect_decision(f"a reviewed tool with a new {words}", "office", changed, "refuse", ANY_FIELD)
+    tried = "a reviewed tool that writes, and now says that it is read-only"
+    await expect_decision(tried, "office", _tool("write", read_only=True), "refuse", ANY_FIELD)
 
 
 EXERCISES = [
     Exercise(
         name="08.inside",
-        title="a guard with holes",
+        title="a path check with holes",
         check=check_inside,
         hints=(
-            "Do not look at the spelling. Work out where folder / name leads.",
-            "The guard above has both methods.",
+            "Do not search the text of the name. Find out where the path folder / name really leads.",
+            "Look at read_file in office.py above. It uses the two methods that you need: "
+            "resolve and is_relative_to.",
         ),
         solution=read_solution("08_inside.py"),
         causes={
-            r"not in the subpath": "relative_to raises for a path outside. is_relative_to returns False."
+            r"not in the subpath": (
+                "relative_to raises an exception for a path that is outside. "
+                "Use is_relative_to, which returns False instead."
+            )
         },
     ),
     Exercise(
         name="08.review",
         title="say what changed",
         check=check_review,
-        hints=("== on two tools compares every field, at every depth.", "So does `tool in reviewed`."),
+        hints=(
+            "The operator == compares every field of two tools, including the whole schema.",
+            "The test `tool in reviewed` uses ==. So it is True only for a tool that has not changed.",
+        ),
         solution=read_solution("08_review.py"),
         causes={
-            r"unhashable type": "A tool cannot be in a set. `tool in a_list` works.",
-            r"^(KeyError: 'c'|StopIteration)": "A new tool is not among the reviewed ones.",
+            r"unhashable type": "A Tool cannot be in a set, or be the key of a dict. Use a list instead.",
+            r"^(KeyError: '[bc]'|StopIteration)": (
+                "A new tool is not among the reviewed tools, so looking it up there fails."
+            ),
         },
     ),
     Exercise(
@@ -262,13 +211,16 @@ EXERCISES = [
         title="write the policy",
         check=check_policy,
         hints=(
-            "Ask three questions in order: is the server trusted, was this tool reviewed, is it read-only?",
-            "tool.annotations may be None. If it is not, look at its read_only_hint.",
+            "Ask three questions, in this order. Is the server trusted? Was this tool reviewed? "
+            "Is the tool read-only?",
+            "tool.annotations may be None. Read its read_only_hint only if it is not None.",
         ),
         solution=read_solution("08_policy.py"),
         causes={
-            r"'NoneType' object has no attribute 'read": "annotations may be None. Test for that first.",
-            r"KeyError: 'weather'": "A server that you do not trust is not in trusted. Test for that first.",
+            r"'NoneType' object has no attribute 'read": "tool.annotations may be None. Test for that first.",
+            r"KeyError: 'weather'": (
+                "A server that you do not trust is not a key of trusted. Test for that first."
+            ),
         },
     ),
 ]

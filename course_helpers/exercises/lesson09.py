@@ -1,7 +1,7 @@
-"""Checks, hints and solutions for 09_test_and_ship. The capstone's are in `capstone.py`."""
+"""Checks and hints for 09_test_and_ship. The checks for the capstone are in `capstone.py`."""
 
-import re
 from collections.abc import Awaitable, Callable
+from enum import Enum
 from pathlib import Path
 from typing import Any
 
@@ -27,115 +27,161 @@ from course_helpers.exercises.probes import (
     tool_named,
 )
 from course_helpers.exercises.solutions import read_solution
+from course_helpers.text import parse_body
 
-BUGS = {  # each planted bug, and how a test would catch it
-    "rounds down": "Assert the result of a division whose answer is not a whole number.",
-    "swaps a and b": "Assert the result for two different numbers.",
-    "returns 0 when b is 0": "Divide by zero, and assert is_error.",
-    "fails without saying why": 'Assert that the error\'s text says why, such as with the word "zero".',
+Test = Callable[[Client], Awaitable[Any]]
+
+
+class Bug(Enum):
+    ROUNDS = "rounds its result down"
+    SWAPS = "swaps a and b"
+    HIDES_ZERO = "returns 0 when b is 0"
+    GIVES_NO_REASON = "fails without saying why"
+
+
+HOW_TO_CATCH = {
+    Bug.ROUNDS: "Assert the result of a division whose answer is not a whole number.",
+    Bug.SWAPS: "Assert the result of dividing two different numbers.",
+    Bug.HIDES_ZERO: "Divide by zero, and assert that result.is_error is true.",
+    Bug.GIVES_NO_REASON: 'Divide by zero, and assert that the error\'s text contains the word "zero".',
 }
 
 
-async def _try(test: Callable[[Client], Awaitable[Any]], bug: str | None) -> int:
-    """How many calls the test made on a server with this bug. It raises if the test fails."""
-    server, calls = MCPServer("check", log_level="WARNING"), []
+def _calculator_with(bug: Bug | None, calls: list[dict[str, float]]) -> MCPServer:
+    server = MCPServer("check", log_level="WARNING")
+    # What a client sees when a tool crashes. A real crash would be reported as the learner's.
+    no_reason: Any = CallToolResult(content=[TextContent(text="Error executing tool divide")], is_error=True)
 
     @server.tool()
     def divide(a: float, b: float) -> float:
-        calls.append((a, b))
-        if b == 0 and bug == "returns 0 when b is 0":
+        calls.append({"a": a, "b": b})
+        if b == 0 and bug is Bug.HIDES_ZERO:
             return 0
-        if b == 0 and bug == "fails without saying why":  # what a client sees of a crash
-            crashed: Any = CallToolResult(
-                content=[TextContent(text="Error executing tool divide")], is_error=True
-            )
-            return crashed  # type: ignore[no-any-return]
+        if b == 0 and bug is Bug.GIVES_NO_REASON:
+            return no_reason  # type: ignore[no-any-return]
         if b == 0:
             raise ToolError("Cannot divide by zero. Choose another b.")
-        return a // b if bug == "rounds down" else b / a if bug == "swaps a and b" and a else a / b
+        if bug is Bug.ROUNDS:
+            return a // b
+        if bug is Bug.SWAPS and a != 0:
+            return b / a
+        return a / b
 
-    async with Client(server) as client:
+    return server
+
+
+async def _expect_a_pass_on_the_correct_server(test: Test) -> None:
+    calls: list[dict[str, float]] = []
+    async with Client(_calculator_with(None, calls)) as client:
         try:
-            await result_of("a correct divide(a, b)", test, client)
+            await result_of("your test, on the correct server", test, client)
         except AssertionError as error:
-            mistake = "Your test fails on the correct server"
-            if not calls:
-                rule = "Its arguments are the numbers a and b."
-                raise Explained(f"{mistake}, and no call had reached divide. {rule}") from error
-            last = dict(zip("ab", calls[-1], strict=True))
-            result = await client.call_tool("divide", last)
-            raise Explained(
-                f"{mistake}. For {describe('divide', last)}, is_error is {result.is_error}, "
-                f"structured_content is {result.structured_content}, and the text is {text_of(result)!r}."
-            ) from error
-    return len(calls)
+            if calls:
+                last = calls[-1]
+                result = await client.call_tool("divide", last)
+                evidence = (
+                    f"For {describe('divide', last)}, is_error is {result.is_error}, "
+                    f"structured_content is {result.structured_content}, and the text is {text_of(result)!r}."
+                )
+            else:
+                evidence = "No call had reached divide. Its arguments are two numbers, named a and b."
+            raise Explained(f"Your test fails on the correct server. {evidence}") from error
+    if not calls:
+        raise NotYet("Your test never called divide with the numbers a and b. Use the client that it gets.")
 
 
-async def check_test(test: Callable[[Client], Awaitable[Any]]) -> None:
-    from pytest import fail
+async def _catches(test: Test, bug: Bug) -> bool:
+    from pytest import fail  # here, because it is slow to load
 
-    if not await _try(test, None):
-        raise NotYet("The test made no call that reached divide(a, b) on the client that it is given.")
-    missed = []
-    for bug in BUGS:
-        try:
-            await _try(test, bug)
-            missed.append(bug)
-        except BaseException as error:
-            if not isinstance(unwrap(error), Exception | fail.Exception):
-                raise
-    if missed:
-        advice = "It caught none of the four bugs. A test fails only through an assert or an exception."
-        advice = f"{advice} {BUGS[missed[0]]}" if len(missed) == len(BUGS) else BUGS[missed[0]]
-        raise NotYet(advice, f"a divide that {missed[0]}", "your test fails", "your test passes")
+    try:
+        async with Client(_calculator_with(bug, [])) as client:
+            await result_of("your test", test, client)
+    except BaseException as error:
+        if not isinstance(unwrap(error), Exception | fail.Exception):
+            raise
+        return True
+    return False
+
+
+async def check_test(test: Test) -> None:
+    await _expect_a_pass_on_the_correct_server(test)
+    missed = [bug for bug in Bug if not await _catches(test, bug)]
+    if not missed:
+        return
+    advice = HOW_TO_CATCH[missed[0]]
+    if len(missed) == len(Bug):
+        advice = f"Your test caught none of the four bugs. A test needs assert statements. {advice}"
+    raise NotYet(advice, f"a divide tool that {missed[0].value}", "your test fails", "your test passes")
 
 
 async def check_old(script: Path) -> None:
     async with started(script) as client:
         expect_arguments(await tool_named(client, "count_words"), text="string")
         for text in ("one two  three", "MCP"):
-            await expect_number(
-                client, "count_words", {"text": text}, len(text.split()), "It must still count."
-            )
-        rule = "An empty text must still be a tool error: raise it."
+            rule = "The tool must still count the words."
+            await expect_number(client, "count_words", {"text": text}, len(text.split()), rule)
         for text in ("", " "):
-            said = await refused(client, "count_words", rule, text=text)
-            if not said.removeprefix("Error executing tool count_words").strip(": "):
-                mistake = "The error does not say why. Give ToolError a message."
+            said = await refused(client, "count_words", "An empty text must give a tool error.", text=text)
+            reason = said.removeprefix("Error executing tool count_words").strip(": ")  # the SDK's words
+            if not reason:
+                mistake = "The error does not say why the call failed. Give ToolError a message."
                 raise NotYet(mistake, f"count_words(text={text!r})", "a reason", said)
 
 
 async def check_sum(script: Path) -> None:
     async with started(script) as client:
         expect_arguments(await tool_named(client, "add"), a="number", b="number")
-        for a, b in [(8, 5), (0.5, -2)]:
-            await expect_number(client, "add", {"a": a, "b": b}, a + b, "It must still add.")
+        for a, b in [(8, 5), (0.5, -2), (1, 0.25)]:
+            await expect_number(
+                client, "add", {"a": a, "b": b}, a + b, "The tool must still add the numbers."
+            )
+
+
+# For these rules the checker's own fix mentions an option of its command, which the learner cannot use here.
+FIXES = {
+    "answers": "The server must print a reply to each request on stdout.",
+    "flush": "Flush after every reply, as in print(text, flush=True).",
+}
 
 
 async def check_raw(script: Path) -> None:
-    failed = [
-        finding for finding in (await check_server(script, patience=4)).findings if finding.status == "fail"
-    ]
+    report = await check_server(script, patience=4)
+    failed = [finding for finding in report.findings if finding.status == "fail"]
+    logs: list[str] = []
     try:
-        async with started(script, mode="legacy", timeout=4) as client:  # for its log, should it crash
-            names = [tool.name for tool in (await client.list_tools()).tools]
+        # We start it again even if a rule is broken, because its log may show a crash.
+        async with started(script, on_log=logs.append, mode="legacy", timeout=4) as client:
+            listing = await client.list_tools()
             if failed:
-                raise _broken(failed)
-            if "now" not in names:
-                raise NotYet("The server must still list its tool, now.")
+                raise _broken_rules(failed)
+            if "now" not in [tool.name for tool in listing.tools]:
+                raise NotYet("The tool now must stay in the list of tools.")
     except (CourseError, MCPError, ValidationError):
-        if not failed:
-            raise
-        raise _broken(failed) from None
+        if any(map(_holds_a_reply, logs)):
+            mistake = (
+                "The server printed its reply to stderr. Replies go to stdout, and other text to stderr."
+            )
+            raise NotYet(mistake) from None
+        if failed:
+            raise _broken_rules(failed) from None
+        raise
 
 
-def _broken(failed: list[Finding]) -> NotYet:
+def _holds_a_reply(log: str) -> bool:
+    for line in log.splitlines():
+        message = parse_body(line)
+        if isinstance(message, dict) and "result" in message:
+            return True
+    return False
+
+
+def _broken_rules(failed: list[Finding]) -> NotYet:
     first = failed[0]
-    others = "".join(f" It also fails: {finding.rule.title}." for finding in failed[1:3])
-    fix = re.sub(r" [^.]*--patience\.", "", first.rule.fix)  # an option of the command, and not of the check
-    if re.search(r'It last said: .*"jsonrpc".*"result"', first.got):
-        fix = "Its reply went to stderr. Replies go to stdout, and only other text to stderr."
-    return NotYet(f"It fails this rule: {first.rule.title}. {fix}{others}", first.sent, "", first.got)
+    fix = FIXES.get(first.rule.id, first.rule.fix)
+    sentences = [f'The server breaks the rule "{first.rule.title}".', fix]
+    for finding in failed[1:3]:
+        sentences.append(f'It also breaks the rule "{finding.rule.title}".')
+    return NotYet(" ".join(sentences), first.sent, actual=first.got)
 
 
 EXERCISES = [
@@ -144,13 +190,17 @@ EXERCISES = [
         title="a test that catches bugs",
         check=check_test,
         hints=(
-            'Call await client.call_tool("divide", {...}) and assert on the result, as test_add does.',
-            "Two calls are enough: 1 divided by 4, and 1 divided by 0.",
-            'For the second, assert is_error, and that "zero" is in result.content[0].text.',
+            'Call await client.call_tool("divide", {...}), and write an assert about the result, '
+            "as test_add does.",
+            "Two calls are enough. Divide 1 by 4, and then divide 1 by 0.",
+            'After the second call, assert result.is_error. Also assert that "zero" is in '
+            "result.content[0].text.",
         ),
         solution=read_solution("09_test.py"),
         causes={
-            r"^Failed: DID NOT RAISE": "A tool error is returned, not raised. Assert is_error.",
+            r"^Failed: DID NOT RAISE": (
+                "call_tool does not raise an exception for a tool error. Assert result.is_error instead."
+            ),
             r"^Failed": "Your test fails on the correct server.",
         },
     ),
@@ -159,15 +209,17 @@ EXERCISES = [
         title="a server from an old tutorial",
         check=check_old,
         hints=(
-            "The class has a new name and a new home.",
-            "ToolError is in mcp.server.mcpserver.exceptions.",
+            "In version 2, the class FastMCP is named MCPServer, and you import it from mcp.server.",
+            "Raise ToolError instead of ValueError. Import it from mcp.server.mcpserver.exceptions.",
         ),
         solution=read_solution("09_old.py"),
         seconds=30,
         causes={
-            r"fastmcp|FastMCP": "In version 2 the class is MCPServer: from mcp.server import MCPServer.",
-            r"\nraise ValueError|\nraise (Runtime|Type)Error|\nraise Exception": (
-                "It starts now. But version 2 hides the message of any exception but ToolError."
+            r"fastmcp|FastMCP": (
+                "In version 2, the class is named MCPServer. Write: from mcp.server import MCPServer"
+            ),
+            r"\nraise (ValueError|RuntimeError|TypeError|Exception)": (
+                "The server starts now. But version 2 shows the model only the message of a ToolError."
             ),
         },
     ),
@@ -176,23 +228,24 @@ EXERCISES = [
         title="a server that cannot add",
         check=check_sum,
         hints=(
-            "The model sent 3 and 2 in quotes. What told it to?",
-            "With no type hint, the schema says string.",
+            'The model sent the texts "3" and "2" instead of numbers. Which type does the schema ask for?',
+            "An argument without a type hint becomes a string in the schema. Add the type hint float.",
         ),
         solution=read_solution("09_sum.py"),
         seconds=30,
     ),
     Exercise(
         name="09.raw",
-        title="a server that hosts drop",
+        title="a server that hosts refuse",
         check=check_raw,
         hints=(
-            "Open each red stage of the report. Every broken rule comes with its fix.",
-            "One fault is on stdout, one concerns messages with no id, and one is in the tool's schema.",
+            "Click each line of the report that has the sign ✗. Each broken rule comes with its fix.",
+            "The first fault is text on stdout that is not a message. The second fault is a reply to a "
+            "notification, which is a message without an id. The third fault is in the tool's inputSchema.",
         ),
         solution=read_solution("09_raw.py"),
-        seconds=40,  # the checker waits for a server that does not flush
-        causes={r"KeyError: 'id'": "A notification has no id. Skip it before you build a reply."},
+        seconds=40,  # the checker has to wait for a server that does not flush
+        causes={r"KeyError: 'id'": "A notification has no id. Skip such a message before you build a reply."},
     ),
     *STAGES,
 ]

@@ -40,6 +40,7 @@ def _slips(tree: ast.Module) -> Iterator[Slip]:
         match node:
             case ast.FunctionDef() | ast.AsyncFunctionDef():
                 yield from _unfilled(node)
+                yield from _unused_comparisons(node)
             case ast.Call(func=ast.Attribute(value=ast.Name(id=name), attr="tool" | "prompt" | "resource")):
                 if servers and name not in servers:
                     yield node, f"This adds it to {name}, and the server here is {servers[0]}."
@@ -72,6 +73,15 @@ def _unfilled(function: ast.FunctionDef | ast.AsyncFunctionDef) -> Iterator[Slip
             continue
         if names.intersection(re.findall(r"\{(\w+)", str(node.value))):
             yield node, "The braces are not replaced by a value. Put an f before the string."
+
+
+def _unused_comparisons(function: ast.FunctionDef | ast.AsyncFunctionDef) -> Iterator[Slip]:
+    """Only inside a function, because the last line of a cell may be a comparison that is meant to show."""
+    for node in ast.walk(function):
+        match node:
+            case ast.Expr(value=ast.Compare(ops=[ast.Eq()])):
+                advice = "To assign a value, write one =. To test a value, put assert or if before it."
+                yield node, f"This line compares with ==, and does nothing with the result. {advice}"
 
 
 def _misspelt(tree: ast.Module, solution: ast.Module) -> Iterator[Slip]:

@@ -16,6 +16,7 @@ SOLUTION = 'class P:\n team: str\nsend(f"tickets://ticket/{id}", "accept", "Cont
         ("mine = MCPServer('x')\n@mcp.tool()\ndef f(): ...", "adds it to mcp, and the server here is mine"),
         ("for it in them:\n keep(it)\n return kept", "return kept\nThis return is inside the loop"),
         ("if x < 0:\n ToolError('No.')", "Put raise before it"),
+        ("def f(m):\n m['a'] == 1", "compares with =="),
         ("name.replace('.', '_')", "throws it away"),
         ("HERE = Path('__file__').parent", "Leave out the quotes"),
         ("if login.isalpha: go()", "Write isalpha()"),
@@ -38,6 +39,7 @@ def test_a_slip_is_shown_with_its_line(source, words):
         "action in ('accept', 'accepted')",
         "headers['content-type']",
         "def broken(",
+        "f(1) == 2",
     ],
 )
 def test_sound_code_has_no_slip(source):

@@ -10,7 +10,9 @@ def make_replica(database):
     def add_item(basket_id: str, item: str) -> list[str]:
         """Put an item in a basket, and return all that is in it."""
         key = (get_access_token().subject, basket_id)
-        database.setdefault(key, []).append(item)
+        if key not in database:
+            database[key] = []
+        database[key].append(item)
         return database[key]
 
     return shop

@@ -8,9 +8,10 @@ def headers_for(body):
         "MCP-Protocol-Version": "2026-07-28",
         "Mcp-Method": body["method"],
     }
-    name = body["params"].get("name") or body["params"].get("uri")
-    if name:
-        made["Mcp-Name"] = name
+    if "name" in body["params"]:
+        made["Mcp-Name"] = body["params"]["name"]
+    elif "uri" in body["params"]:
+        made["Mcp-Name"] = body["params"]["uri"]
     return made
 
 

@@ -6,7 +6,9 @@ def decide(server, tool, trusted):
         return "ask"
     if tool not in trusted[server]:
         return "refuse"
-    return "run" if tool.annotations and tool.annotations.read_only_hint else "ask"
+    if tool.annotations is not None and tool.annotations.read_only_hint:
+        return "run"
+    return "ask"
 
 
 await check("08.policy", decide)

@@ -9,9 +9,11 @@ for line in sys.stdin.buffer:
         continue
     reply = {"jsonrpc": "2.0", "id": message["id"]}
     if message["method"] == "initialize":
-        about = {"name": "clock", "version": "1.0"}
-        reply["result"] = {"protocolVersion": "2024-11-05", "serverInfo": about}
-        reply["result"]["capabilities"] = {"tools": {}}
+        reply["result"] = {
+            "protocolVersion": "2024-11-05",
+            "serverInfo": {"name": "clock", "version": "1.0"},
+            "capabilities": {"tools": {}},
+        }
     elif message["method"] == "tools/list":
         tool = {
             "name": "now",

@@ -1,26 +1,31 @@
 from tests.notebooks.answers import PASSED
 
+STORE = "    paid_by_bank[invoice] = amount\n"
+
 ANSWERS = {
     "07.progress": [
         ("(done, pages)", "(done)", "Give the total"),
-        ("range(1, pages + 1)", "range(pages)", "counts from 0"),
+        ("range(1, pages + 1)", "range(pages)", "starts at 0"),
         ("ctx: Context", "ctx", "type hint Context"),
         ("await ctx", "ctx", "await is missing"),
         ("range(1, pages + 1)", "range(pages + 1)", PASSED),
     ],
     "07.consent": [
-        (" and answer.data.sure", "", "Look at what is in it"),
+        (" and answer.data.sure", "", "only that the form was sent"),
         ('answer.action == "accept" and ', "", "no answer.data"),
         ("answer.data.sure", 'answer.data["sure"]', "not a dict"),
         ("answer.data.sure", "answer.sure", "are in answer.data"),
-        ('"Emptied" if', '"Kept" if', "clear yes"),
+        ('"Emptied"', '"Kept"', "clear yes"),
     ],
     "07.pay": [
         ("amount: float", "amount: int", "refuses decimals"),
         ("<= 100", "< 100", "without asking"),
-        ('f"Really', '"Really', "name the amount"),
-        (" and answer.data.sure", "", "Look at what is in it"),
-        ("sure", "ok", "needs the field sure"),
+        ('f"Do you', '"Do you', "must contain the amount"),
+        (" or not answer.data.sure", "", "only that the form was sent"),
+        ("Annotated[ElicitationResult[Confirm], Resolve(ask_if_large)]", "Confirm", "Add Resolve"),
+        ("invoice", "invoice_id", "You have 'invoice_id'"),
+        (STORE, "", "same invoice twice"),
+        ('        return "Not paid"', f'    {STORE}        return "Not paid"', "stored it as paid"),
         ("{amount}", "{amount:.2f}", PASSED),
     ],
 }

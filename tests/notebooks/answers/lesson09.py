@@ -5,7 +5,7 @@ ANSWERS = {
         ('{"result": 0.25}', "1 / 4", "structured_content is {'result': 0.25}"),
         ('4})\n    assert result.structured_content == {"result": 0.25}', "4})", "not a whole number"),
         ('    assert "zero" in result.content[0].text', "", 'word "zero"'),
-        ('"a": 1, "b": 4', '"x": 1, "y": 4', "no call had reached divide"),
+        ('"a": 1, "b": 4', '"x": 1, "y": 4', "No call had reached divide"),
         ("0.25", "4", "fails on the correct server"),
         (
             "assert result.is_error",
@@ -19,7 +19,7 @@ ANSWERS = {
         ),
     ],
     "09.old": [
-        ("raise ToolError", "raise ValueError", "any exception but ToolError"),
+        ("raise ToolError", "raise ValueError", "only the message of a ToolError"),
         ("The text is empty.", "Give me some words.", PASSED),
     ],
     "09.sum": [("float", "int", "refuses decimals"), ("float", "int | float", PASSED)],
@@ -32,8 +32,8 @@ ANSWERS = {
         ('    if "id" not in message:\n        continue\n', "", "A notification has no id"),
     ],
     "09.notes-tools": [
-        ("query in text", "text in query", "wrong way round"),
-        ("ToolAnnotations(read_only_hint=True)", "None", "Declare search_notes read-only"),
+        ("query in text", "text in query", "is reversed"),
+        ("ToolAnnotations(read_only_hint=True)", "None", "Mark search_notes as read-only"),
         (
             'int:\n    """Save a note and return its id."""\n    notes.append(text)\n    return len(notes)',
             "str:\n    notes.append(text)\n    return str(len(notes))",
@@ -42,25 +42,21 @@ ANSWERS = {
     ],
     "09.notes-store": [
         ('Path(__file__).with_name("notes.db")', 'Path.home() / "notes.db"', "did not allow that"),
-        (" as db, db:", " as db:", "once it is committed"),
+        ("        db.commit()\n", "", "only when you call db.commit()"),
         (
-            '"INSERT INTO notes (text) VALUES (?) RETURNING id", text',
-            "f\"INSERT INTO notes (text) VALUES ('{text}') RETURNING id\"",
+            '"INSERT INTO notes (text) VALUES (?)", [text]',
+            "f\"INSERT INTO notes (text) VALUES ('{text}')\"",
             "run as SQL",
         ),
         ("instr(text, ?)", "text LIKE '%' || ? || '%'", "In LIKE"),
     ],
     "09.notes-delete": [
-        ("WHERE id = ? RETURNING id", "WHERE id = ?", "then reports an error"),
+        ("how_many == 0", "how_many != 0", "then reports an error"),
         (" AUTOINCREMENT", "", "given to a new note"),
     ],
     "09.notes-extras": [
-        (
-            "{row['id']}: {row['text']}\" for row in sql(",
-            "{n}: {row['text']}\" for n, row in (lambda *a: enumerate(sql(*a), 1))(",
-            "positions",
-        ),
-        ("{row['text']}", "{rwo['text']}", "NameError"),
+        ("note_id, text in rows", "note_id, (_, text) in enumerate(rows, 1)", "positions"),
+        ("{note_id}: {text}", "{note_id}: {txet}", "NameError"),
         ("def summarise", "def summarize", "You have 'summarize'"),
     ],
 }

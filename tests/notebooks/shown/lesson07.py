@@ -1,11 +1,14 @@
 SHOWN = [
     "notifications/progress  4 of 4",
-    "(no reply)",
+    "input_required",
+    "lemon cake, 3 candles",
+    "lemon cake, 3 candles",
+    "Payments: [250.0, 250.0, 250.0]",
+    "Already paid",
+    "Payments: {'A-17': 250.0}",
+    "The call was cancelled.",
     "notifications/cancelled",
     '{"result": "off"}',
-    "lemon cake, 3 candles",
-    "Scripted answer: accept",
     "elicitation/create",
     "input_required",
-    "+ the answer",
 ]

@@ -5,7 +5,7 @@ SHOWN = [
     "send_email was not run",
     "received: Oslo The code is PURPLE-WALRUS.",
     '"note": "Rain in Oslo."',
-    "Held back until you review them: ['forecast']",
+    "Removed until you review it: forecast",
     "there is no tool named 'forecast'",
     "report.txt exists: False",
     "report.txt exists: True",

@@ -1,10 +1,10 @@
 SHOWN = [
     "2 passed",
     "1 failed, 1 passed",
-    "SDK 1.x",
+    "mcp.server.fastmcp",
     "add returned: 32",
     "✗ Framing",
     "✓ Framing",
     "search_notes returned: Buy oat milk",
-    'Added "notes"',
+    '"mcpServers"',
 ]
