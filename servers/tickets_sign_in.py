@@ -12,7 +12,7 @@ These variables are optional:
     LOGIN_SUBJECT_CLAIM   the claim that names the person (default: sub)
     LOGIN_SCOPE_CLAIMS    the claims that may hold the scopes, in order (default: scope,scp)
     LOGIN_SCOPE_PREFIX    text that a client must put before each scope that it asks for
-    REQUESTS_PER_MINUTE   the limit for each user (default: 120)
+    REQUESTS_PER_MINUTE   the limit for each user (default: 200)
     ALLOWED_ORIGINS       the web pages that may call this server, such as https://app.example.com
 """
 
@@ -92,9 +92,9 @@ def url_setting(name: str, default: str = "") -> str:
 
 
 def requests_per_minute() -> int:
-    value = setting("REQUESTS_PER_MINUTE", "120")
+    value = setting("REQUESTS_PER_MINUTE", "200")
     if not value.isdecimal() or int(value) == 0:
-        raise ValueError("Set REQUESTS_PER_MINUTE to a whole number above 0, such as 120.")
+        raise ValueError("Set REQUESTS_PER_MINUTE to a whole number above 0, such as 200.")
     return int(value)
 
 

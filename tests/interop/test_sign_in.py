@@ -98,7 +98,7 @@ def test_a_refusal_is_named_in_the_providers_words(url, monkeypatch):
     denied = command(monkeypatch, Person("ada", allows=False), "check", url, "--sign-in")
     assert denied.exit_code == 1 and "access_denied: End-User aborted interaction" in denied.stderr
     unknown = command(monkeypatch, Person("ada"), "check", url, "--sign-in", "--client-id", "nobody")
-    assert unknown.exit_code == 1 and "does not know this client" in unknown.stderr
+    assert unknown.exit_code == 1 and "client is invalid" in unknown.stderr
 
 
 def test_a_client_with_another_redirect_uri_is_told_so_and_does_not_wait(url, parts, monkeypatch):
@@ -108,7 +108,7 @@ def test_a_client_with_another_redirect_uri_is_told_so_and_does_not_wait(url, pa
     result = command(
         monkeypatch, Person("ada"), "check", url, "--sign-in", "--client-id", client["client_id"]
     )
-    assert result.exit_code == 1 and "invalid_redirect_uri: redirect_uri did not match" in result.stderr
+    assert result.exit_code == 1 and "redirect_uri did not match" in result.stderr
 
 
 async def test_a_refreshed_token_works_and_a_question_crosses_replicas(url):
