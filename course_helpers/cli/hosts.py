@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from course_helpers import hosts
-from course_helpers.cli import env_option, header_option
+from course_helpers.cli import allow_http_option, env_option, header_option
 from course_helpers.running.launch import Server
 
 ARGUMENTS = (
@@ -28,7 +28,7 @@ dry_run_option = click.option("--dry-run", is_flag=True, help="Say what would ch
 @name_option
 @env_option
 @header_option
-@click.option("--allow-http", is_flag=True, help="Allow a secret for an http:// URL on another machine.")
+@allow_http_option
 @project_option
 @click.option(
     "--timeout",

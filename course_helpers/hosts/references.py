@@ -31,7 +31,8 @@ def with_references(entry: Entry, host: Host, name: str, config: Json) -> tuple[
     """A copy of the entry `name` with a reference for each secret. Nothing else in `config` shares one."""
     others = dict(config.get(host.servers_key, {}))
     earlier = others.pop(name, {})
-    used_elsewhere = variables_in(config | {host.servers_key: others}, host) + variables_in(entry, host)
+    everything_else = str(config | {host.servers_key: others}) + str(vars(entry))
+    used_elsewhere = re.findall(r"\{(?:env:)?(\w+)", everything_else)  # this also finds ${NAME:-default}
     used_before = variables_in(earlier, host)
     values: dict[str, str] = {}
     references = []

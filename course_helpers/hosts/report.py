@@ -121,7 +121,7 @@ def about_stored_secrets(entry: Entry) -> str:
 
     references.without_secrets(entry, collect)
     names = ", ".join(dict.fromkeys(labels))
-    return f"Secret, so not shown here: {names}. The file holds the real value, and only you can read it."
+    return f"Secret, so not shown here: {names}. The real value goes into your own config file."
 
 
 def about_plain_words(words: list[str]) -> list[str]:

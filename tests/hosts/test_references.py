@@ -114,6 +114,10 @@ def test_a_variable_that_means_something_else_is_not_used(monkeypatch):
     assert receipt.entry["env"]["GITHUB_TOKEN"] == "${GITHUB_TOKEN}"
     assert "has GITHUB_TOKEN already" in str(receipt)
 
+    prepare("claude-code", b'{"mcpServers": {"theirs": {"args": ["${SHOP_KEY:-none}"]}}}')
+    receipt = install("claude-code", SMALL, name="shop", env={"KEY": TOKEN})
+    assert receipt.entry["env"]["KEY"] == "${SHOP_KEY_2}"
+
     prepare("opencode", b'{"provider": {"apiKey": "{env:AGENT_KEY}"}}')
     receipt = install("opencode", SMALL, name="agent", env={"KEY": TOKEN})
     assert receipt.entry["environment"]["KEY"] == "{env:AGENT_KEY_2}"

@@ -39,6 +39,10 @@ def test_the_inspectors_page_calls_the_tool(terminal):
     assert "69104" in page and "tools/call" in page and "legacy" in page
 
 
+def test_the_inspectors_command_line_calls_the_tool(terminal):
+    assert '"text": "42.0"' in terminal.run(ACTIVATE, command_with("--cli"))
+
+
 def test_opencode_calls_the_learners_tools_on_the_stub(terminal, project):
     assert str(project / ".venv/bin/python") in terminal.run(ACTIVATE, INSTALL)
     assert blocks("text")[0] in terminal.run(ACTIVATE, command_with("1234 times 56"))
