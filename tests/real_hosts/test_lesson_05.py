@@ -14,6 +14,7 @@ pytestmark = pytest.mark.real_hosts
 
 ACTIVATE = command_with("activate")
 INSTALL = command_with("install opencode")
+GEMINI_MILLISECONDS = 120_000  # `gemini mcp list` gives up too early on a busy machine
 MODEL_FILE = local.model_file()  # taken before the scratch home replaces it
 
 
@@ -72,6 +73,7 @@ def test_gemini_cli_connects_to_the_sdk_server_and_the_raw_one(terminal, project
     raw = tmp_path / "hello_raw.py"  # a copy, because it writes a log beside itself
     raw.write_bytes((SERVERS / raw.name).read_bytes())
     add = command_with("gemini mcp add").replace("PYTHON", str(project / ".venv/bin/python"))
+    add += f" --timeout {GEMINI_MILLISECONDS}"
     add_sdk = add.replace("SERVER", str(project / "server.py"))
     add_raw = add.replace("SERVER", str(raw)).replace("first_server ", "raw ")
     listing = terminal.run(add_sdk, add_raw, "gemini mcp list")
@@ -81,7 +83,8 @@ def test_gemini_cli_connects_to_the_sdk_server_and_the_raw_one(terminal, project
 def test_the_lessons_entry_works_in_a_host(terminal, project, tmp_path):
     entry = blocks("json")[0].replace("PYTHON", str(project / ".venv/bin/python"))
     (tmp_path / ".gemini").mkdir()  # Gemini CLI reads the same form as the desktop apps
-    settings = entry.replace("SERVER", str(project / "server.py"))
-    (tmp_path / ".gemini/settings.json").write_text(settings, "utf-8")
+    settings = json.loads(entry.replace("SERVER", str(project / "server.py")))
+    settings["mcpServers"]["first_server"]["timeout"] = GEMINI_MILLISECONDS
+    (tmp_path / ".gemini/settings.json").write_text(json.dumps(settings))
     terminal.folder = tmp_path
     assert re.search("first_server: .* - Connected", terminal.run("gemini mcp list"))
