@@ -56,7 +56,7 @@ async def check_count(predictions: dict[str, int]) -> None:
     stub = scripted_model(itertools.repeat(next_move))
     async with open_client(route_to(SERVERS / "calculator.py")) as client:
         with record() as wire:
-            await ask(question, client, model=stub, on_step=lambda step: None)
+            await ask(question, client, model=stub, trust=True, on_step=lambda step: None)
 
     calls = [message for message in wire.messages if message.body.get("method") == "tools/call"]
     requests = [message.body for message in wire.messages if message.sent and message.is_model]
