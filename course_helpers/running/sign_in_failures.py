@@ -104,20 +104,20 @@ def explain(url: httpx2.URL, error: OAuthError) -> str:
     """What happened, in the provider's own words where it gave any, and then what to do."""
     if isinstance(error, SignInFailed):
         return str(error)
-    network_error = _network_error_behind(error)
-    if network_error:
-        return unreachable(network_error.request.url, network_error)
+    behind = _error_behind(error)
+    if isinstance(behind, CourseError):  # such as a proxy setting that cannot be used
+        return str(behind)
+    if isinstance(behind, httpx2.TransportError):
+        return unreachable(behind.request.url, behind)
     happened, advice = _cause_of(error)
     return "\n".join([f"Signing in to {public_address(url)} failed. {happened}", _details_of(error), advice])
 
 
-def _network_error_behind(error: BaseException) -> httpx2.TransportError | None:
+def _error_behind(error: OAuthError) -> BaseException | None:
     cause = error.__cause__
     while isinstance(cause, OAuthError):
         cause = cause.__cause__
-    if isinstance(cause, httpx2.TransportError):
-        return cause
-    return None
+    return cause
 
 
 def _cause_of(error: OAuthError) -> tuple[str, str]:

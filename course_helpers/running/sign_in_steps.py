@@ -21,6 +21,7 @@ from mcp.client.oauth import (
 )
 
 from course_helpers.running.sign_in_failures import explained, scope_not_granted, token_refused
+from course_helpers.running.web import http_client
 from course_helpers.text import parse_body
 
 BROWSER_SECONDS = 300
@@ -40,8 +41,9 @@ def browser_user(server: httpx2.URL, settings: ServerSettings) -> UserAuth:
 
 
 def _http_client() -> httpx2.AsyncClient:
+    """The SDK chooses each request's address, so the client must be ready for any provider."""
     not_through_a_proxy = {f"all://{host}": None for host in ("127.0.0.1", "localhost", "[::1]")}
-    return httpx2.AsyncClient(mounts=not_through_a_proxy, timeout=REQUEST_SECONDS)
+    return http_client("https://any-provider.example", mounts=not_through_a_proxy, timeout=REQUEST_SECONDS)
 
 
 async def _ask_in_browser(user: UserAuth, challenge: Challenge | None) -> None:

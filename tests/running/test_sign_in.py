@@ -176,6 +176,13 @@ def test_a_fault_in_the_providers_metadata(site, monkeypatch, changes, words):
     assert words in failure_of(site.url)
 
 
+@pytest.mark.parametrize(("name", "value"), [("SSL_CERT_FILE", "missing.pem"), ("HTTPS_PROXY", "ftp://x")])
+def test_a_setting_of_this_machine_that_cannot_be_used(site, monkeypatch, name, value):
+    monkeypatch.delenv(name.lower(), raising=False)
+    monkeypatch.setenv(name, value)
+    assert name in failure_of(site.url)
+
+
 def test_another_spelling_of_the_url(site):
     assert "Spell the URL" in failure_of(site.url.replace("127.0.0.1", "127.1"))
 
