@@ -37,12 +37,14 @@ def fill_in(field: Field) -> str:
 
 
 def _prompt_for(field: Field) -> str:
-    hints = [" or ".join(choice.label for choice in field.choices) or field.kind]
+    hints: list[str] = [field.kind]
+    if field.choices:
+        hints = [" or ".join(choice.label for choice in field.choices)]
     if field.default:
         hints.append(f"press Enter for {field.default}")
     elif not field.required:
         hints.append("optional")
-    return one_line(f"{field.name} ({'; '.join(hints)}) {field.description}", 500) + ": "
+    return one_line(f"{field.description} {field.name} ({'; '.join(hints)})", 500) + ": "
 
 
 def _as_in_a_form(field: Field, typed: str) -> str:

@@ -84,4 +84,5 @@ def test_without_anywidget_a_question_is_typed_and_a_box_names_what_is_missing(s
         expect(field).to_be_visible()
         lab.command("notebook:interrupt-kernel")
         expect(output).to_contain_text("Interrupted")
+        lab.wait_idle()  # a cell that is sent before the failed cell has ended is skipped
         expect(run(lab, 3).get_by_text("lacks the package anywidget")).to_be_visible()

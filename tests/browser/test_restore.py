@@ -9,6 +9,7 @@ import nbformat
 import pytest
 from playwright.sync_api import expect
 
+from course_helpers.files.course import RECORD
 from course_helpers.workspace import originals
 from scripts.lab_browser import PANEL, SECONDS, start_lab
 
@@ -78,7 +79,9 @@ def test_nothing_that_was_typed_is_lost(lab, scratch):
     assert "my unsaved idea" in lesson.with_stem(f"{lesson.stem}_mine").read_text("utf-8")
     assert "my unsaved idea" not in lesson.read_text("utf-8")
 
-    (lab.workspace / SERVER).write_text(old := "from course_helpers.talk.loop import ask\n")
+    old = "from course_helpers.talk.loop import ask\n"
+    (lab.workspace / SERVER).write_text(old)
+    (lab.workspace / RECORD).unlink()  # so that `init` wants to rewrite that import from 0.1.0
     lab.command("docmanager:open", path=SERVER)
     page.wait_for_function(f"{PANEL}.context.isReady")
     wait_for_layout(SERVER, True)

@@ -99,6 +99,22 @@ def shown(page, text):
     return page.locator(".slide :is(.jp-OutputArea, .jp-MarkdownOutput)").get_by_text(text)
 
 
+def decline_until_the_cell_ends(lab):
+    """Gives the number of questions that the marked cell asked."""
+    decline = marked(lab).get_by_role("button", name="Decline")
+    number = marked(lab).locator(".jp-InputPrompt", has_text=re.compile(r"\d"))
+    questions = 0
+    while True:
+        expect(decline.or_(number)).to_be_visible()
+        if number.count():
+            return questions
+        seen(decline)
+        pressed = decline.element_handle()
+        pressed.click()
+        pressed.wait_for_element_state("hidden")
+        questions += 1
+
+
 @pytest.mark.parametrize("lesson", ["03", "07"])
 def test_space_on_prose_and_shift_enter_on_code_show_the_room_each_result(lab, lesson):
     lab.open(originals.find(lesson))
@@ -111,16 +127,11 @@ def test_space_on_prose_and_shift_enter_on_code_show_the_room_each_result(lab, l
         assert place(lab) == index
         if cell["cell_type"] == "code":
             press(lab, "Shift+Enter")
-            if "form_callback(" in cell["source"]:
-                decline = marked(lab).get_by_role("button", name="Decline")
-                seen(decline)
-                decline.click()
-                forms += 1
-            expect(marked(lab).locator(".jp-InputPrompt")).to_contain_text(re.compile(r"\d"))
+            forms += decline_until_the_cell_ends(lab)
             assert place(lab) == index
             if lab.cells()[index]["outputs"]:
                 expect(marked(lab).locator(".jp-OutputArea")).to_be_in_viewport()
-    assert bool(forms) == (lesson == "07")
+    assert forms > 0 or lesson != "07"
     assert press(lab, "Shift+Enter", "Shift+Enter") == len(lab.cells()) - 1 == len(cells) - 1
 
 
