@@ -49,7 +49,11 @@ class ChatBox(Panel):
         super().__init__("banner", "log", "messages", "status", "question", "problem", "queue", "entry")
         # When the model changes, `ask` leaves the earlier messages of this history out, and says so.
         options |= {"history": [], "ask_user": partial(approve, box=self), "on_step": self._show_step}
-        self._converse = lambda question: ask(question, *clients, **options)
+
+        async def converse(question: str) -> None:
+            await ask(question, *clients, **options)
+
+        self._converse = converse
         self._lines: deque[View] = deque(maxlen=MAX_LINES)
         self._queue: deque[str] = deque()  # questions that wait while the model answers an earlier one
 
