@@ -1,6 +1,6 @@
-"""The ticket server with an MCP App, built in lesson 15: a board, whose page is tickets_board.html.
+"""The ticket server with an MCP App, built in lesson 15. The app is a board of tickets.
 
-It needs tickets.py beside it, and the same two variables.
+This file needs tickets.py and the page tickets_board.html beside it. It reads the variables of tickets.py.
 """
 
 import sys
@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import get_args
 
 from httpx2 import InvalidURL
-from mcp.server.apps import Apps
+from mcp.server.apps import APP_MIME_TYPE, Apps
+from mcp.server.mcpserver.resources import FileResource
 from mcp.types import CallToolResult, TextContent, ToolAnnotations
 from tickets import (  # type: ignore[import-not-found]
     ApiContext,
@@ -20,21 +21,24 @@ from tickets import (  # type: ignore[import-not-found]
 )
 
 BOARD = "ui://tickets/board"
-PAGE = Path(__file__).with_name("tickets_board.html").read_text(encoding="utf-8")
+PAGE_FILE = Path(__file__).resolve().with_name("tickets_board.html")
 
 apps = Apps()
-apps.add_html_resource(BOARD, PAGE, description="Tickets in three columns")
+# The file is read for every request, so you can edit the page while the server is running.
+apps.add_resource(FileResource(uri=BOARD, name="board", path=PAGE_FILE, mime_type=APP_MIME_TYPE))
 
 
 @apps.tool(resource_uri=BOARD, annotations=ToolAnnotations(read_only_hint=True))
 async def show_board(ctx: ApiContext, text: str = "") -> CallToolResult:
     """Show the user a board of the tickets that have these words in the title."""
-    columns, lines = {}, []
+    columns = {}
+    lines = []
     for status in get_args(Status):
         page = await search_tickets(ctx, text, status)
         columns[status] = page.model_dump()
         lines.append(f"{status}: {len(page.tickets)} shown of {page.total}")
-        lines += [f"  {ticket.id} {ticket.title}" for ticket in page.tickets]
+        for ticket in page.tickets:
+            lines.append(f"  {ticket.id} {ticket.title}")
     return CallToolResult(
         content=[TextContent(text="\n".join(lines))],
         structured_content={"text": text, "columns": columns},
@@ -48,7 +52,7 @@ async def move_ticket(
     status: Status,
     text: str = "",
 ) -> CallToolResult:
-    """Move a ticket to another column, and give the board as it is now."""
+    """Move a ticket to another column, and return the new board."""
     await set_status(ctx, ticket_id, status)
     return await show_board(ctx, text)
 

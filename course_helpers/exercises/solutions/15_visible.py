@@ -2,7 +2,9 @@ from earlier_cells import check
 
 
 def may_use(who, tool):
-    ui = (tool.meta or {}).get("ui", {})
+    if tool.meta is None:
+        return True
+    ui = tool.meta.get("ui", {})
     return who in ui.get("visibility", ["model", "app"])
 
 
