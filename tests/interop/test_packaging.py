@@ -5,9 +5,11 @@ import hashlib
 import json
 import os
 import re
+import shlex
 import shutil
 import subprocess
 import sys
+import tarfile
 import time
 from importlib.metadata import distribution
 from pathlib import Path
@@ -22,6 +24,7 @@ from uv import find_uv_bin
 from course_helpers import check_server, connect, disconnect, serve
 from course_helpers.cli import main
 from course_helpers.files.course import SERVERS
+from scripts.runner import read_lesson
 from servers import teaching_login, tickets_api
 
 pytestmark = [pytest.mark.interop, pytest.mark.anyio]
@@ -29,6 +32,17 @@ pytestmark = [pytest.mark.interop, pytest.mark.anyio]
 MCPB = ["node", Path(__file__).parent / "node_modules/@anthropic-ai/mcpb/dist/cli/cli.js"]
 WHEEL = "dist/example_tickets-1.0.0-py3-none-any.whl"
 KEY = "made-up-key"
+PROJECT_FILES = ["README.md", "pyproject.toml", "tickets.py", "tickets_sign_in.py", "tickets_web.py"]
+PRIVATE_FILES = [
+    ".env",
+    "prod.env",
+    "key.pem",
+    "mcp.json",
+    ".vscode/mcp.json",
+    ".venv/lib/secret.py",
+    "old/tickets.py",
+    "notes of mine.txt",
+]
 # Of schemas/2025-12-11/server.schema.json in modelcontextprotocol/static at a9ba437, with its keys sorted.
 SCHEMA_SHA256 = "7f4f78e1da75dc8257af3ab367f04815618f750c67b784ac69b2b47205f79157"
 
@@ -37,6 +51,31 @@ def run(folder, *command, env=None):
     env = os.environ | (env or {})
     done = subprocess.run(command, cwd=folder, env=env, input="", capture_output=True, encoding="utf-8")
     assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def commands_in_lesson(start):
+    """The lines of the lesson's terminal block that starts with these words, each as a list of words."""
+    prose = "\n".join(cell.source for cell in read_lesson("notebooks/14_package_and_deploy.ipynb").cells)
+    [block] = [block for block in re.findall(r"(?s)```sh\n(.*?)```", prose) if block.startswith(start)]
+    return [shlex.split(line) for line in block.splitlines()]
+
+
+def add_private_files(project):
+    for name in PRIVATE_FILES:
+        (project / name).parent.mkdir(parents=True, exist_ok=True)
+        (project / name).write_text(KEY)
+
+
+def pack_as_the_lesson_says(project):
+    """Returns the names that the lesson's last command lists."""
+    pinned = json.loads(Path(__file__).with_name("package.json").read_bytes())["dependencies"]
+    *with_node, listing = commands_in_lesson("npx")
+    for words in with_node:
+        assert words[1] == f"@anthropic-ai/mcpb@{pinned['@anthropic-ai/mcpb']}"
+        run(project, *MCPB, *words[2:])
+    rows = run(project, sys.executable, *listing[1:]).splitlines()[1:]
+    return sorted(row.split()[0] for row in rows)
 
 
 @pytest.fixture(scope="module")
@@ -51,7 +90,6 @@ def project(tmp_path):
     folder = shutil.copytree(SERVERS / "tickets_project", tmp_path / "my project")
     for name in ("tickets.py", "tickets_sign_in.py", "tickets_web.py"):
         shutil.copy(SERVERS / name, folder)
-    (folder / ".env").write_text(f"TICKETS_API_KEY={KEY}")
     return folder
 
 
@@ -63,7 +101,10 @@ def desk():
 
 
 async def test_both_commands_run_from_the_wheel_with_uvx(project, uv_env, desk):
+    add_private_files(project)
     run(project, find_uv_bin(), "build", env=uv_env)
+    with tarfile.open(project / "dist/example_tickets-1.0.0.tar.gz") as source:  # `uv publish` sends it too
+        assert sorted(name.partition("/")[2] for name in source.getnames()) == ["PKG-INFO", *PROJECT_FILES]
     uvx = [shutil.which("uvx", path=Path(find_uv_bin()).parent), "--from", str(project / WHEEL)]
     run(project, *uvx, "example-tickets-web", "--help", env=uv_env)  # the download, with no time limit
 
@@ -94,13 +135,33 @@ async def test_both_commands_run_from_the_wheel_with_uvx(project, uv_env, desk):
     assert report.passed, str(report)
 
 
-async def test_the_bundle_is_valid_and_starts_as_its_manifest_says(project, tmp_path, uv_env, desk):
-    run(project, *MCPB, "validate", "manifest.json")
-    run(project, *MCPB, "pack")
-    [bundle] = project.glob("*.mcpb")
-    with ZipFile(bundle) as archive:
-        assert ".env" not in archive.namelist()
-        archive.extractall(folder := tmp_path / "installed")
+def test_the_commands_for_a_deployment_install_the_locked_versions(project, uv_env):
+    env = uv_env | {"VIRTUAL_ENV": str(project / ".venv")}  # never the environment that runs the tests
+    del env["UV_PYTHON"]
+    for words in commands_in_lesson("uv lock"):
+        run(project, find_uv_bin(), *words[1:], env=env)
+
+    installed = run(project, find_uv_bin(), "pip", "freeze", env=env).splitlines()
+    libraries = [line for line in installed if not line.startswith("example-tickets")]
+    locked = (project / "requirements.txt").read_text(encoding="utf-8").split()
+    assert len(libraries) > 20
+    assert set(libraries) <= set(locked)
+    assert "PUBLIC_URL" in run(project, project / ".venv/bin/example-tickets-web", "--help")
+
+
+def test_without_the_allow_list_a_bundle_holds_private_files(project):
+    """The lesson says so. This also proves that the next test can fail."""
+    add_private_files(project)
+    (project / ".mcpbignore").unlink()
+    assert {"prod.env", "key.pem", "mcp.json", ".venv/lib/secret.py"} <= set(pack_as_the_lesson_says(project))
+
+
+async def test_the_bundle_holds_only_the_listed_files_and_starts(project, tmp_path, uv_env, desk):
+    add_private_files(project)
+    assert pack_as_the_lesson_says(project) == sorted(["manifest.json", *PROJECT_FILES])
+    folder = tmp_path / "installed"
+    with ZipFile(project / "tickets.mcpb") as archive:
+        archive.extractall(folder)
 
     values = {"user_config.url": desk["TICKETS_API_URL"], "user_config.key": KEY, "__dirname": str(folder)}
 

@@ -1,7 +1,6 @@
 from mcp.server.transport_security import TransportSecuritySettings
-from starlette.routing import Mount
 
-from earlier_cells import Route, Starlette, check, tickets_web
+from earlier_cells import Mount, Route, Starlette, check, tickets_web
 
 
 def my_site(mcp, name):

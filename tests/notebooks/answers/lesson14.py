@@ -1,6 +1,7 @@
 from tests.notebooks.answers import PASSED
 
-HEALTH, MOUNT = 'Route("/health", tickets_web.health)', 'Mount("/", app)'
+HEALTH = 'Route("/health", tickets_web.health)'
+MOUNT = 'Mount("/", app)'
 LIFESPAN = "lambda site: mcp.session_manager.run()"
 MIDDLE = "[old, new], [new, old]"
 
@@ -27,6 +28,7 @@ ANSWERS = {
         ("[name],", '[name, "127.0.0.1:*"],', "Host: 127.0.0.1:8000"),
         (f"{HEALTH}, {MOUNT}", f"{MOUNT}, {HEALTH}", "tried in order"),
         (f"        lifespan={LIFESPAN},\n", "", "session manager is not running"),
+        ('"/health"', '"/healthy"', "no route with the path /health"),
         (LIFESPAN, "mcp.session_manager.run()", "a function of one argument"),
         (LIFESPAN, "mcp.session_manager.run", "a function of one argument"),
         ('Mount("/"', 'Mount("/mcp"', "mount it at /"),
@@ -39,8 +41,8 @@ ANSWERS = {
         (LIFESPAN, "app.router.lifespan_context", PASSED),
     ],
     "14.keys": [
-        (MIDDLE, "[new, old]", "seals with new, and one with [old] cannot"),
-        (MIDDLE, "[old, new]", "seals with old, and one with [new] cannot"),
+        (MIDDLE, "[new, old]", "seals with new, and a replica with [old] cannot"),
+        (MIDDLE, "[old, new]", "seals with old, and a replica with [new] cannot"),
         (MIDDLE, "[new, old], [old, new]", "from [old] to [new, old]"),
         (MIDDLE, '["old", "new"]', "the argument old"),
         (", [new]]", "]", "end with [new]"),
