@@ -88,6 +88,8 @@ def test_a_server_can_be_copied_out():
 
 def test_no_test_module_imports_another():
     for path in (PACKAGE.parent / "tests").rglob("*.py"):
+        if "node_modules" in path.parts:
+            continue
         imported = imported_by(ast.parse(path.read_bytes()))
         assert not [name for name in imported if re.match(r"tests\.(\w+\.)*test_", name)], path
 
