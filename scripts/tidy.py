@@ -20,6 +20,7 @@ CHANGING = [  # a pattern, and what stands in for it
     (rf"((?:requestState|request_state)(?:{QUOTE})?\s*[:=]\s*{QUOTE})[\w.+/=-]{{16,}}", r"\1…"),
     (r"(?i)(mcp-session-id\W{1,20}(?:quot;\W*)*)[0-9a-f]{32}", r"\1…"),
     (r"(lmstudio://\S+config=)[\w%]+", r"\1…"),  # it holds paths, in base64
+    (r"\bjob_[0-9a-f]{6,32}", "job_…"),  # the random id of an export
     (r"float (division by zero)", r"\1"),  # as Python 3.14 words it
     (r" at 0x[0-9a-fA-F]{6,}", " at 0x…"),
     (r"\b\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:[.,]\d+)?", "DATE TIME"),

@@ -11,7 +11,9 @@ PAGES = [COURSE / "README.md", COURSE / "CHANGELOG.md", *sorted(COURSE.glob("doc
 
 
 def test_every_helper_is_on_the_page_of_helpers():
-    first_column = re.findall(r"(?m)^\| `(?:await |with )?(\w+)", (COURSE / "docs/helpers.md").read_text("utf-8"))
+    first_column = re.findall(
+        r"(?m)^\| `(?:await |with )?(\w+)", (COURSE / "docs/helpers.md").read_text("utf-8")
+    )
     assert sorted(first_column) == sorted(course_helpers.__all__)
 
 

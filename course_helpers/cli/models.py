@@ -170,9 +170,9 @@ def run(choice: str | None, words: tuple[str, ...]) -> None:
     The model's address, name and key are in the variables AGENT_URL, AGENT_MODEL and AGENT_KEY.
     """
     program = _find_program(words[0])
-    from course_helpers.llm.models import choose_model
+    from course_helpers.llm.models import model_for
 
-    model = choose_model(choice)  # the stub and the local model last as long as this process
+    model = model_for(choice or "settings", "set by --model")  # the stub and the local model end with us
     click.echo(model, err=True)
     variables = {
         "AGENT_URL": str(model.client.base_url),

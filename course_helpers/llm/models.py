@@ -25,20 +25,23 @@ def choose_model(choice: str | None = None) -> Model:
     """
     global _choice
     choice = str(choice or _choice).strip().lower()
-    origin = f'set by choose_model("{choice}")'
-    if choice == "settings":
-        model = _model_in_settings()
-    elif choice == "local":
-        model = local_model(origin)
-    elif choice == "stub":
-        model = open_model(STUB, origin)
-    else:
-        raise CourseError(
-            'choose_model() takes "local", "stub" or "settings".\n'
-            "To use another model, set it in the file .env. `mcp-course settings` makes that file."
-        )
+    model = model_for(choice, f'set by choose_model("{choice}")')
     _choice = choice
     return model
+
+
+def model_for(choice: str, origin: str) -> Model:
+    """`origin` says who made this choice. It is shown beside the model's name."""
+    if choice == "settings":
+        return _model_in_settings()
+    if choice == "local":
+        return local_model(origin)
+    if choice == "stub":
+        return open_model(STUB, origin)
+    raise CourseError(
+        'choose_model() takes "local", "stub" or "settings".\n'
+        "To use another model, set it in the file .env. `mcp-course settings` makes that file."
+    )
 
 
 def _model_in_settings() -> Model:

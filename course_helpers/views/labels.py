@@ -38,6 +38,8 @@ def _mcp_label(body: Any) -> Label:
     result = body.get("result")
     if _at(result, "resultType") == "input_required":
         return Label("response", "input_required", "the server has a question")
+    if _at(result, "resultType") == "task":
+        return Label("response", "task", _result(result))
     if _at(result, "isError"):
         return Label("error", "tool error", _result(result))
     return Label("response", "result", _result(result), is_plain_result=True)
@@ -53,10 +55,14 @@ def _params(params: Any) -> str:
         return f"{params['progress']} of {_at(params, 'total') or '?'}"
     if _at(params, "requestId") is not None:
         return f"request #{params['requestId']}"
-    return _first_given(_at(params, key) for key in ("uri", "protocolVersion", "message", "reason"))
+    keys = ("uri", "protocolVersion", "message", "reason", "taskId")
+    return _first_given(_at(params, key) for key in keys)
 
 
 def _result(result: Any) -> str:
+    if _at(result, "taskId"):
+        return f"{result['taskId']} is {_at(result, 'status')}"
+
     for listing in ("tools", "resources", "resourceTemplates", "prompts"):
         items = _list_at(result, listing)
         if items:
