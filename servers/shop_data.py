@@ -26,7 +26,7 @@ CREATE TABLE orders (
 REFUNDS_TABLE = """
 CREATE TABLE refunds (
     id INTEGER PRIMARY KEY,
-    request_key TEXT NOT NULL UNIQUE,
+    request_key TEXT NOT NULL COLLATE NOCASE UNIQUE,
     order_id INTEGER NOT NULL REFERENCES orders (id),
     amount_cents INTEGER NOT NULL CHECK (amount_cents > 0)
 )
