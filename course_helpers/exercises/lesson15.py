@@ -11,7 +11,7 @@ from mcp.server.apps import Apps
 from mcp.types import Tool
 
 from course_helpers.exercises.grading import Exercise, NotYet, expect, kind_of, trying
-from course_helpers.exercises.lesson10 import Desk
+from course_helpers.exercises.help_desk import Desk
 from course_helpers.exercises.page_check import check_page
 from course_helpers.exercises.probes import call, describe, result_of, text_of, tool_named
 from course_helpers.exercises.solutions import read_solution
