@@ -175,7 +175,7 @@ async def check_policy(decide: Callable[[str, Tool, dict[str, list[Tool]]], Any]
 EXERCISES = [
     Exercise(
         name="08.inside",
-        title="a path check with holes",
+        title="repair a path check",
         check=check_inside,
         hints=(
             "Do not search the text of the name. Find out where the path folder / name really leads.",

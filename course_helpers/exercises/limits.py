@@ -194,7 +194,7 @@ def capped_output() -> Iterator[None]:
     with ExitStack() as stack:
         stack.enter_context(redirect_stdout(_Capped(sys.stdout)))
         stack.enter_context(redirect_stderr(_Capped(sys.stderr)))
-        shell = get_ipython()
+        shell: Any = get_ipython()
         if shell:
             publish = shell.display_pub.publish
             displays = itertools.count(1)

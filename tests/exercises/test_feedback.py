@@ -50,7 +50,7 @@ async def test_a_damaged_progress_folder_blocks_nothing(home, capsys):
     assert "Passed" in shown and "Progress was not saved" in shown and "0 of " in shown
 
 
-@pytest.mark.parametrize("edit, unchanged", [("# a thought\r\n", True), ("x = 1\r\n", False), ("(", False)])
+@pytest.mark.parametrize("edit, unchanged", [("# a thought\r\n", True), ("exit()\r\n", False), ("(", False)])
 async def test_only_the_starters_own_code_counts_as_unchanged(home, capsys, edit, unchanged):
     in_a_cell, in_a_file = find("01.power"), find("09.sum")
     assert is_starter(in_a_cell, edit + starter_of(in_a_cell)) == unchanged
