@@ -23,7 +23,7 @@ def test_hints_come_one_at_a_time(capsys):
 
 
 def test_an_unknown_exercise_names_the_known_ones():
-    with pytest.raises(CourseError, match="01.power, 01.arguments"):
+    with pytest.raises(CourseError, match="Lesson 01 has: .*01.power"):
         hint("01.powr")
 
 
