@@ -143,7 +143,7 @@ def test_a_client_opened_by_hand_is_told_what_to_do(kernel):
     )
     shown = kernel.run("async with mcp.Client(mcp.stdio_client(launch, open('log', 'w'))): pass")
     assert "errlog" in shown and len(shown.splitlines()) == 2
-    assert kernel.run("async with mcp.Client(launch): pass").endswith("as lesson 02 does, or connect().")
+    assert kernel.run("async with mcp.Client(launch): pass").endswith("as lesson 02 does, or use connect().")
 
 
 def test_a_huge_result_and_a_flood_are_shortened(kernel):
