@@ -55,8 +55,10 @@ def read_rows(db: sqlite3.Connection, sql: str) -> Table:
     deadline = time.monotonic() + MAX_SECONDS
     db.set_progress_handler(lambda: time.monotonic() > deadline, 1000)
     cursor = db.execute(sql)
+    if cursor.description is None:
+        raise ToolError("The text has no query. Send one SELECT statement.")
+    columns = [column[0] for column in cursor.description]
     rows = cursor.fetchmany(MAX_ROWS + 1)
-    columns = [column[0] for column in cursor.description or []]
     shown = rows[:MAX_ROWS]
     require_small_json(shown)
     return Table(columns=columns, rows=shown, more_rows=len(rows) > MAX_ROWS)
@@ -84,12 +86,9 @@ def run_query(database: Path, sql: str) -> Table:
         db.set_authorizer(authorize)
         db.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, MAX_VALUE_BYTES)
         try:
-            table = read_rows(db, sql)
+            return read_rows(db, sql)
         except sqlite3.Error as error:
             raise ToolError(advice_for(error)) from error
-    if not table.columns:
-        raise ToolError("The text has no query. Send one SELECT statement.")
-    return table
 
 
 def describe_tables() -> str:

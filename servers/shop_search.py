@@ -16,9 +16,10 @@ COMMON_WORDS = {
     *("how", "what", "when", "where", "who"),
 }
 # "porter" makes "returned" match "return", and "unicode61" ignores capital letters and accents.
-INDEX = (
-    "CREATE VIRTUAL TABLE passages USING fts5(source UNINDEXED, heading, text, tokenize='porter unicode61')"
-)
+INDEX = """
+CREATE VIRTUAL TABLE passages
+USING fts5(source UNINDEXED, heading, text, tokenize='porter unicode61')
+"""
 
 
 class Passage(BaseModel):

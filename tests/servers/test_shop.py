@@ -2,15 +2,15 @@
 
 import asyncio
 import importlib
+import random
 import shutil
 import sqlite3
+import string
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from threading import Barrier
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 from mcp import Client
 from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ElicitResult
@@ -178,10 +178,12 @@ def test_a_question_about_something_else_finds_nothing(question):
     assert shop_search.search(POLICIES, question) == []
 
 
-@settings(max_examples=40, derandomize=True, deadline=None)
-@given(st.text(max_size=30))
-def test_no_text_is_read_as_search_syntax(text):
-    assert shop_search.search(POLICIES, f"{text} postage")
+def test_no_text_is_read_as_search_syntax():
+    chance = random.Random(0)
+    pieces = [*string.punctuation, " ", " NOT ", " NEAR(", "text:", "\0", "é", "返", "\N{GRINNING FACE}"]
+    for _ in range(40):
+        text = "".join(chance.choices(pieces, k=12))
+        assert shop_search.search(POLICIES, f"{text} postage"), text
 
 
 def test_a_document_from_windows_gives_the_same_passages(tmp_path):
@@ -248,6 +250,20 @@ async def test_a_retry_gets_the_receipt_without_a_second_question(server, databa
     assert len(user.questions) == 1
     assert "$35.00 for order 42" in user.questions[0]
     assert paid(database) == [(42, 3500)]
+
+
+async def test_the_user_is_asked_again_if_the_order_had_a_refund_meanwhile(server, database):
+    user = User()
+
+    async def answer_slowly(context, params):
+        shop_refunds.pay_once(database, "R-2", 42, 1000)
+        return await user(context, params)
+
+    async with Client(server, elicitation_callback=answer_slowly) as client:
+        await client.call_tool("refund", REFUND)
+    assert len(user.questions) == 2
+    assert "$10.00 was refunded before" in user.questions[1]
+    assert paid(database) == [(42, 1000), (42, 3500)]
 
 
 async def test_twenty_calls_for_the_whole_total_all_get_the_one_receipt(server, database):
