@@ -21,6 +21,7 @@ if TYPE_CHECKING:  # editors and mypy read these lines, and _HOMES is made from 
     from course_helpers.hosts import install, uninstall
     from course_helpers.llm.models import choose_model, scripted_model
     from course_helpers.recording import NotRecorded, recording_if_stub
+    from course_helpers.running.recorded_app import recorded_app
     from course_helpers.running.serving import serve
     from course_helpers.schema import to_openai_tools
     from course_helpers.stdio import connect, disconnect, server_log
