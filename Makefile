@@ -6,16 +6,22 @@ WORKERS ?= 2
 
 RUN = "$(PYTHON)" scripts/bootstrap.py
 DEV = $(RUN) --extra dev
+FRAMEWORKS = $(RUN) --extra frameworks
 NPM_INSTALL = npm install --no-package-lock --ignore-scripts --no-audit --no-fund
 
 # The conformance suite needs Node 22 or later. Where the system's is older, .ci/run puts one here.
 export PATH := $(CURDIR)/.tools/node/bin:$(PATH)
 
-.PHONY: lab slides local-model test test-quick test-notebooks test-browser test-interop test-classroom \
-	test-install test-upgrade test-hosts test-local-model test-live lint notebooks constraints bench
+.PHONY: lab lab-frameworks slides local-model test test-quick test-notebooks test-browser test-interop \
+	test-classroom test-frameworks test-install test-upgrade test-hosts test-local-model test-live \
+	lint notebooks constraints bench
 
 lab:
 	@$(RUN) mcp-course lab $(ARGS)
+
+# Lesson 18's frameworks have an environment of their own, .tools/frameworks. The workspace is the same.
+lab-frameworks:
+	@$(FRAMEWORKS) mcp-course lab $(ARGS)
 
 slides:
 	@$(RUN) mcp-course slides $(LESSON) $(ARGS)
@@ -51,6 +57,11 @@ test-classroom:
 	cd tests/classroom && $(NPM_INSTALL)
 	$(DEV) --extra classroom pytest tests/classroom -m classroom -s $(ARGS)
 
+test-frameworks:
+	$(FRAMEWORKS) --extra dev pytest -m "" -n $(WORKERS) --tb=short $(ARGS) tests/frameworks \
+		"tests/notebooks/test_lessons.py::test_lesson[18_frameworks]" \
+		"tests/notebooks/test_exercises.py::test_answers_and_running_cells_again[18_frameworks]"
+
 test-install:
 	$(DEV) pytest tests/install -m install $(ARGS)
 
@@ -68,8 +79,12 @@ lint:
 	$(DEV) ruff format --check
 	$(DEV) mypy
 
+# Lesson 18 stores what its frameworks really did, so it runs in their environment.
+LESSONS = $(or $(LESSON),$(notdir $(wildcard notebooks/*.ipynb)))
+OTHER_LESSONS = $(filter-out 18%,$(LESSONS))
 notebooks:
-	$(RUN) python -m scripts.refresh_notebooks $(LESSON)
+	$(if $(OTHER_LESSONS),$(RUN) python -m scripts.refresh_notebooks $(OTHER_LESSONS))
+	$(if $(filter 18%,$(LESSONS)),$(FRAMEWORKS) python -m scripts.refresh_notebooks 18)
 
 # Keeps the versions that are pinned. ARGS=--upgrade takes the newest.
 constraints:

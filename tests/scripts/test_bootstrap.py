@@ -15,20 +15,44 @@ def test_an_old_python_gets_one_line(monkeypatch):
         runpy.run_path(bootstrap.__file__)
 
 
-def test_it_installs_again_only_when_something_changed(tmp_path, monkeypatch):
-    installs = []
+@pytest.fixture
+def installs(tmp_path, monkeypatch):
+    """The folder and the extras of each install, in a course that is only pretended."""
+    done = []
+
+    def make_venv(venv):
+        venv.programs.mkdir(parents=True, exist_ok=True)
+        venv.python.touch()
+
+    def install(venv, extras, everything_again):
+        done.append((venv.name, extras))
+
     for name in ("pyproject.toml", "constraints.txt"):
         (tmp_path / name).write_text("first")
     monkeypatch.setattr(bootstrap, "ROOT", tmp_path)
-    monkeypatch.setattr(bootstrap, "STAMP", tmp_path / "stamp")
-    monkeypatch.setattr(bootstrap, "PYTHON", tmp_path)
-    monkeypatch.setattr(bootstrap, "make_venv", lambda: None)
-    monkeypatch.setattr(bootstrap, "install", lambda extras, everything_again: installs.append(extras))
+    monkeypatch.setattr(bootstrap, "make_venv", make_venv)
+    monkeypatch.setattr(bootstrap, "install", install)
+    return done
+
+
+def set_up(*extras):
+    bootstrap.set_up(bootstrap.venv_for(list(extras)), list(extras))
+
+
+def test_it_installs_again_only_when_something_changed(tmp_path, installs):
     for extras in ([], [], ["dev"], []):
-        bootstrap.set_up(extras)
-    assert installs == [[], ["dev"]]
+        set_up(*extras)
+    assert installs == [(".venv", []), (".venv", ["dev"])]
     (tmp_path / "constraints.txt").write_text("second")
-    bootstrap.set_up([])
-    (tmp_path / "stamp").write_text("{")
-    bootstrap.set_up([])
-    assert installs[2:] == [["dev"], []]
+    set_up()
+    (tmp_path / ".venv" / "course-installed.json").write_text("{")
+    set_up()
+    assert installs[2:] == [(".venv", ["dev"]), (".venv", [])]
+
+
+def test_the_frameworks_never_reach_the_first_environment(tmp_path, installs):
+    set_up("dev")
+    set_up("frameworks")
+    (tmp_path / "constraints.txt").write_text("second")
+    set_up()
+    assert installs == [(".venv", ["dev"]), (".tools/frameworks", ["frameworks"]), (".venv", ["dev"])]
