@@ -45,10 +45,11 @@ from pydantic import BaseModel, Field
 
 NEXT_STEPS = {
     "working": "The export is running. Call export_status again in a few seconds.",
-    "completed": "The export is complete. Tell the user where the file is.",
+    "completed": "The file has the orders up to started_at. For newer orders, use a new request_key.",
     "cancelled": "The export was cancelled. To export again, use a new request_key.",
     "failed": "The export failed, and the server's log says why. To try again, use a new request_key.",
 }
+FILE_IS_GONE = "The export was complete, but its file was removed. To export again, use a new request_key."
 RequestKey = Annotated[
     str,
     Field(
@@ -65,6 +66,7 @@ class Report(BaseModel):
     status: Status
     rows_done: int
     rows_total: int
+    started_at: str
     attempt: int = Field(description="How many times a worker has taken the job.")
     next_step: str
     file: str | None = Field(description="The CSV file on the server, when the export is complete.")
@@ -82,15 +84,21 @@ def caller() -> str:
 
 def report_of(settings: Settings, job: Job) -> Report:
     file = None
+    next_step = NEXT_STEPS[job.status]
     if job.status == "completed":
-        file = str(file_of(settings.folder, job))
+        path = file_of(settings.folder, job)
+        if path.exists():
+            file = str(path)
+        else:
+            next_step = FILE_IS_GONE
     return Report(
         job_id=job.id,
         status=job.status,
         rows_done=job.rows_done,
         rows_total=job.rows_total,
+        started_at=datetime.fromtimestamp(job.created_at, UTC).isoformat(timespec="seconds"),
         attempt=job.attempt,
-        next_step=NEXT_STEPS[job.status],
+        next_step=next_step,
         file=file,
     )
 

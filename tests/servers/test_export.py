@@ -182,6 +182,15 @@ async def test_the_plain_tools_export_one_country_in_both_eras(quick, mode):
     assert done["rows_done"] == done["rows_total"] == len(expected)
 
 
+async def test_a_report_never_names_a_file_that_was_removed(quick):
+    job = add(quick)
+    finish(quick, claim(quick))
+    jobs.file_of(quick.folder, job).unlink()
+    async with Client(export.build(quick)) as client:
+        state = await report(client, "export_status", job_id=job.id)
+    assert (state["file"], state["next_step"]) == (None, export.FILE_IS_GONE)
+
+
 async def test_a_shop_without_orders_gives_only_the_header(tmp_path):
     async with Client(export.build(worker.Settings(create_shop(tmp_path / "empty.db", 0)))) as client:
         started = await report(client, "start_export", request_key="key")
