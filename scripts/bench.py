@@ -14,7 +14,7 @@ import nbformat
 
 from course_helpers.files import course
 from course_helpers.workspace import originals
-from scripts import bench_ask, bench_connect, bench_local, bench_raw
+from scripts import bench_ask, bench_connect, bench_export, bench_local, bench_raw, bench_shop
 from scripts.runner import Scratch
 
 # The least that a lesson can cost: import both libraries, start one SDK server and make one request.
@@ -23,7 +23,7 @@ import sys, tempfile
 import openai
 from mcp import Client, StdioServerParameters, stdio_client
 
-server = StdioServerParameters(command=sys.executable, args=["../servers/calculator.py"])
+server = StdioServerParameters(command=sys.executable, args=[{server!r}])
 with tempfile.TemporaryFile("w") as log:
     async with Client(stdio_client(server, log)) as client:
         await client.list_tools()
@@ -45,8 +45,9 @@ def verdict(ratio: float, target: float) -> str:
 def notebooks() -> None:
     with tempfile.TemporaryDirectory() as root:
         scratch = Scratch.make(Path(root))
-        folder = scratch.workspace / "notebooks"
-        cells, language = [nbformat.v4.new_code_cell(FLOOR)], {"language_info": {"name": "python"}}
+        folder = scratch.temp  # inside a workspace, the kernel would also load the course's helpers
+        cells = [nbformat.v4.new_code_cell(FLOOR.format(server=str(course.SERVERS / "calculator.py")))]
+        language = {"language_info": {"name": "python"}}
         nbformat.write(nbformat.v4.new_notebook(cells=cells, metadata=language), folder / "floor.ipynb")
         papermill = [sys.executable, "-m", "papermill", "--kernel", "python3", "floor.ipynb", "out.ipynb"]
         floors = [seconds(*papermill, cwd=folder, env=scratch.environment()) for _ in range(3)]
@@ -54,7 +55,7 @@ def notebooks() -> None:
     floor, count = statistics.median(floors), len(originals.names(originals.LESSONS))
     ratio = total / count / floor
     print(f"make test-notebooks: {total:.0f} s for {count} notebooks, against a floor of {floor:.1f} s")
-    print(f"  {ratio:.2f} floors per notebook {verdict(ratio, 1)}")
+    print(f"  {ratio:.2f} floors per notebook {verdict(ratio, 0.6)}")
 
 
 def setup() -> None:
@@ -70,7 +71,7 @@ def setup() -> None:
         pip = plain / ".venv" / ("Scripts" if os.name == "nt" else "bin") / "pip"
         with_pip += seconds(pip, "install", "-c", "constraints.txt", "-e", ".", cwd=plain, env=cold)
     print(f"Cold set-up: {with_uv:.0f} s, against {with_pip:.0f} s with plain pip")
-    print(f"  {with_uv / with_pip:.2f} of pip's time {verdict(with_uv / with_pip, 0.35)}")
+    print(f"  {with_uv / with_pip:.2f} of pip's time {verdict(with_uv / with_pip, 0.25)}")
 
 
 PARTS = {
@@ -79,6 +80,8 @@ PARTS = {
     "raw": bench_raw.run,
     "connect": bench_connect.run,
     "ask": bench_ask.run,
+    "shop": bench_shop.run,
+    "export": bench_export.run,
     "local": bench_local.run,
 }
 

@@ -54,4 +54,4 @@ jobs:
         if: github.event_name == 'schedule'
         run: truncate --size 0 constraints.txt
       - run: sudo apt-get update && sudo apt-get install --yes nginx-light
-      - run: make --keep-going lint test-upgrade test-browser test-interop test-hosts test-classroom
+      - run: make --keep-going lint test-upgrade test-browser test-interop test-hosts test-frameworks test-classroom

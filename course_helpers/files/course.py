@@ -62,7 +62,8 @@ def _program() -> list[str]:
     if shutil.which("mcp-course"):
         # scripts/bootstrap.py puts .venv on our PATH, but not on the PATH of the terminal that started us.
         is_activated = "VIRTUAL_ENV" in os.environ or "JUPYTER_CONFIG_PATH" in os.environ
-        if is_activated or Path(sys.prefix).resolve() != COURSE / ".venv":
+        is_made_by_bootstrap = Path(sys.prefix).resolve() in (COURSE / ".venv", COURSE / ".tools/frameworks")
+        if is_activated or not is_made_by_bootstrap:
             return ["mcp-course"]
     full_path = shutil.which("mcp-course", path=sysconfig.get_path("scripts"))
     if full_path:

@@ -13,7 +13,7 @@ from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 from playwright.sync_api import expect
 
 from course_helpers.files import course
-from course_helpers.workspace import export, originals
+from course_helpers.workspace import originals, pages
 from scripts.lab_browser import PANEL, start_lab
 from scripts.runner import Scratch
 from tests.browser.driving import write_cells
@@ -268,7 +268,7 @@ def faults(lab, scratch, names):
     trust = [sys.executable, "-m", "nbformat.sign", *names]
     environment = scratch.environment() | {"JUPYTER_CONFIG_DIR": str(scratch.temp)}
     subprocess.run(trust, cwd=lab.workspace, env=environment, check=True, capture_output=True)
-    css = export.VIEW_CSS.read_text("utf-8") + "#main .off-slide { display: block !important }"
+    css = pages.VIEW_CSS.read_text("utf-8") + "#main .off-slide { display: block !important }"
     style, found = lab.page.add_style_tag(content=css), []
     for name in names:
         lab.command("docmanager:open", path=name, kernelPreference={"shouldStart": False, "canStart": False})

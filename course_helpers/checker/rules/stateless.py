@@ -60,7 +60,7 @@ def result_type(seen: Transcript) -> Outcome:
     def problem(exchange: Exchange) -> Problem:
         if asks_back(exchange):
             return misshapen(exchange)
-        return exchange.result_field("resultType") != "complete"
+        return bool(exchange.result_field("resultType") != "complete")
 
     return each(_results(seen), problem, NO_STATELESS)
 
