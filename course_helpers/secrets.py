@@ -31,7 +31,7 @@ NOTE_FOR_MODEL = (
 
 # A name that ends in one of these words always holds a secret. So does a name such as PGPASSWORD.
 SECRET_ENDINGS = ("token", "secret", "password", "passwd", "passphrase", "apikey", "accesskey", "secretkey")
-SECRET_WORDS = {"pass", "pwd", "pw", "pat", "jwt", "bearer", "cookie", "cookies", "authorization"}
+SECRET_WORDS = {"pass", "pwd", "pw", "pat", "jwt", "creds", "bearer", "cookie", "cookies", "authorization"}
 SECRET_KINDS_OF_KEY = {"api", "access", "secret", "private", "license", "subscription", "master", "account"}
 # These words have ordinary meanings too, as in `--auth basic`. The value decides.
 UNSURE_WORDS = {"key", "keys", "tokens", "auth", "credential", "credentials", "sig", "signature", "session"}

@@ -67,6 +67,7 @@ def test_a_plain_setting_is_not_a_secret(name):
     [
         ("GITHUB_PAT", "<abc>"),
         ("PGPASSWORD", "<postgres>"),
+        ("DB_CREDS", "<ada:hunter2>"),
         ("db.password", "<123456>"),
         ("MY_KEY", "<s3cret-token>"),
         ("API_KEY_PROD", "<made-up-key-1>"),
