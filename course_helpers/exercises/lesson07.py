@@ -165,7 +165,11 @@ async def check_pay(server: MCPServer) -> None:
         tried = f"a payment of {amount}"
         rule = "If the amount is 100 or less, the tool pays without asking."
         if outcome.questions:
-            raise NotYet(f"The tool asked the user. {rule}", tried, "no question", outcome.questions[0])
+            mistake = (
+                f"The tool asked the user. {rule} For such an amount, your resolver must return "
+                "Confirm(sure=True). The type hint of answer must name your resolver, so do not use Consent."
+            )
+            raise NotYet(mistake, tried, "no question", outcome.questions[0])
         expect(tried, outcome.text, "Paid", rule)
 
     for amount, spelling in [(250, r"250"), (100.5, r"100[.,]5")]:

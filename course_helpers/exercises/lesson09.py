@@ -81,7 +81,8 @@ async def _expect_a_pass_on_the_correct_server(test: Test) -> None:
                 result = await client.call_tool("divide", last)
                 evidence = (
                     f"For {describe('divide', last)}, is_error is {result.is_error}, "
-                    f"structured_content is {result.structured_content}, and the text is {text_of(result)!r}."
+                    f"structured_content is {result.structured_content}, "
+                    f"and content[0].text is {text_of(result)!r}."
                 )
             else:
                 evidence = "No call had reached divide. Its arguments are two numbers, named a and b."

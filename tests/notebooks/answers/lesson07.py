@@ -23,6 +23,7 @@ ANSWERS = {
         ('f"Do you', '"Do you', "must contain the amount"),
         (" or not answer.data.sure", "", "only that the form was sent"),
         ("Annotated[ElicitationResult[Confirm], Resolve(ask_if_large)]", "Confirm", "Add Resolve"),
+        ("Annotated[ElicitationResult[Confirm], Resolve(ask_if_large)]", "Consent", "do not use Consent"),
         ("invoice", "invoice_id", "You have 'invoice_id'"),
         (STORE, "", "same invoice twice"),
         ('        return "Not paid"', f'    {STORE}        return "Not paid"', "stored it as paid"),

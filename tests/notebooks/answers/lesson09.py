@@ -6,6 +6,7 @@ ANSWERS = {
         ('4})\n    assert result.structured_content == {"result": 0.25}', "4})", "not a whole number"),
         ('    assert "zero" in result.content[0].text', "", 'word "zero"'),
         ('"a": 1, "b": 4', '"x": 1, "y": 4', "No call had reached divide"),
+        ("in result.content[0].text", "in result.content", "content[0].text is 'Error"),
         ("0.25", "4", "fails on the correct server"),
         (
             "assert result.is_error",
