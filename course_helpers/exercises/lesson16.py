@@ -134,6 +134,9 @@ async def _check_card(spend: Callable[..., Any], calls: list[tuple[str, int, str
             wrong = {}
             if right in ("already paid", "conflict"):
                 wrong["The table has this key. Look for the key before you check the total."] = "too much"
+            if right == "already paid":
+                advice = "Check how you compare the cents: fetchone() gives a tuple, and not a number."
+                wrong[f"{SPEND_RULES[right]} {advice}"] = "conflict"
             expect(tried, result, right, SPEND_RULES[right], wrong)
 
             if right == "paid":

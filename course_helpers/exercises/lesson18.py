@@ -169,16 +169,20 @@ async def check_migrate(script: Path) -> None:
             expect(tried, text_of(result), expected, "Only a clear yes gives a voucher.")
 
         user.answer = YES
-        await _expect_the_limit(client)
+        await _expect_the_limit(client, user)
 
 
-async def _expect_the_limit(client: Client) -> None:
+async def _expect_the_limit(client: Client, user: User) -> None:
+    user.questions.clear()
     arguments = {"customer": "Lena", "cents": 5001}
     tried = describe("give_voucher", arguments)
     result = await _give_voucher(client, tried, arguments)
     if not result.is_error or "5000" not in text_of(result):
         mistake = "More than 5000 cents must give a tool error that names the limit. Raise ToolError."
         raise NotYet(mistake, tried, "a tool error: The limit is 5000 cents.", text_of(result))
+    if user.questions:
+        mistake = "The server asked the user about a voucher that it then refused."
+        raise NotYet(f"{mistake} Check the limit in the resolver.", tried, "no question", user.questions[0])
 
 
 async def _give_voucher(client: Client, tried: str, arguments: dict[str, Any]) -> CallToolResult:

@@ -20,6 +20,7 @@ ANSWERS = {
         ("> 5000", ">= 5000", "5000 cents or less"),
         ("spent + cents", "cents", "more than 5000 cents together"),
         ("earlier[0] == cents", "True", "with other cents"),
+        ("earlier[0] == cents", "earlier == cents", "gives a tuple"),
         ("if earlier is not None:", "if earlier is not None and cents < 2000:", "before you check the total"),
         ("coalesce(sum(cents), 0)", "sum(cents)", "the sum of no rows"),
         (INSERT, "", "Add a row"),

@@ -32,5 +32,15 @@ ANSWERS = {
             "only in the handshake era",
         ),
         (" and answer.data.sure", "", "Only a clear yes"),
+        (
+            "@mcp.tool()\nasync def give_voucher(customer: str, cents: int, answer: Consent) -> str:",
+            "def ask_always(customer: str, cents: int) -> Elicit[Confirm]:\n"
+            '    return Elicit(f"Give {customer} {cents} cents?", Confirm)\n'
+            "Consent = Annotated[ElicitationResult[Confirm], Resolve(ask_always)]\n"
+            "@mcp.tool()\nasync def give_voucher(customer: str, cents: int, answer: Consent) -> str:\n"
+            "    if cents > 5000:\n"
+            '        raise ToolError("The limit is 5000 cents.")',
+            "Check the limit in the resolver",
+        ),
     ],
 }
