@@ -85,6 +85,9 @@ def test_typing_in_a_widget_never_edits_the_notebook_and_a_mistake_shows_its_lin
 
 def test_a_question_always_has_something_to_press(lab):
     open_cells(lab, APPROVE, "# Folded", ASK, "# Open", ASK)
+    other = lab.second_tab()
+    other.wait_idle()
+    lab.page.bring_to_front()
     cell_at(lab, 1).hover()
     cell_at(lab, 1).locator(".jp-collapseHeadingButton").click()
     expect(cell_at(lab, 2)).to_be_hidden()
@@ -92,13 +95,14 @@ def test_a_question_always_has_something_to_press(lab):
     floating = lab.page.locator(".mcp.floating")
     expect(button(floating, "Allow")).to_be_in_viewport()
     screenshot(lab, "floating-question")
+    first_question_in_other_tab = other.page.locator(".mcp.floating").element_handle()
     button(floating, "Allow").click()
+    first_question_in_other_tab.wait_for_element_state("hidden")
 
     # The next question is in sight here. Another tab does not have its output, and can still answer.
     output = cell_at(lab, 4).locator(".jp-OutputArea")
     expect(button(output, "Decline")).to_be_visible()
     expect(floating).to_have_count(0)
-    other = lab.second_tab()
     button(other.page.locator(".mcp.floating"), "Decline").click()
     expect(output).to_contain_text("verdict: False")
     assert "verdict: True" in str(lab.cells()[2]["outputs"])

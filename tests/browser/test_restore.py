@@ -12,6 +12,7 @@ from playwright.sync_api import expect
 from course_helpers.files.course import RECORD
 from course_helpers.workspace import originals
 from scripts.lab_browser import PANEL, SECONDS, start_lab
+from tests.support import eventually
 
 pytestmark = pytest.mark.browser
 
@@ -35,6 +36,11 @@ def until_in_layout(lab, name, is_open):
         lab.page.wait_for_timeout(100)
 
 
+def connections_to(lab, name):
+    sessions = lab.page.request.get(f"{lab.url}api/sessions").json()
+    return sum(session["kernel"]["connections"] for session in sessions if session["path"] == name)
+
+
 def test_a_browser_tab_that_has_gone_does_not_hold_a_lesson(scratch):
     lesson = originals.find("2")
     with start_lab(scratch, "lab") as lab:
@@ -45,6 +51,7 @@ def test_a_browser_tab_that_has_gone_does_not_hold_a_lesson(scratch):
         until_in_layout(lab, lesson, True)
         assert "Restored" not in in_terminal(scratch, "restore", "02")
         other.page.close()
+        eventually(lambda: connections_to(lab, lesson) == 0)  # the server notices a moment later
         assert "Restored" in in_terminal(scratch, "restore", "02")
 
     with start_lab(scratch, "lab") as lab:
