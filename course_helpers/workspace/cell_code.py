@@ -4,7 +4,8 @@ import ast
 import dis
 from collections.abc import Iterator
 from dataclasses import dataclass
-from types import CodeType
+
+from course_helpers.files.scratch import global_names
 
 
 @dataclass(frozen=True)
@@ -36,19 +37,9 @@ def _statement(node: ast.stmt, lines: list[str]) -> Statement:
 
     code = compile(ast.Module([node], []), "cell", "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT)
     sets = {step.argval for step in dis.get_instructions(code) if step.opname == "STORE_NAME"}
-    reads = set(_names_read_by(code)) - sets
+    reads = set(global_names(code)) - sets
     changes = {*_owners_of(decorators), *_containers_of(getattr(node, "targets", []))}
     return Statement(source, frozenset(sets), frozenset(reads), frozenset(changes))
-
-
-def _names_read_by(code: CodeType) -> Iterator[str]:
-    """This includes the names in defaults, type hints and inner functions."""
-    for step in dis.get_instructions(code):
-        if step.opname in ("LOAD_GLOBAL", "LOAD_NAME"):
-            yield step.argval
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield from _names_read_by(constant)
 
 
 def _owners_of(decorators: list[ast.expr]) -> Iterator[str]:
