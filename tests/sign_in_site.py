@@ -26,12 +26,6 @@ def server_module(name):
         return importlib.import_module(name)
 
 
-def skip_certificates(monkeypatch):
-    """These tests use plain HTTP, and the SDK would load the certificates again for each OAuth request."""
-    monkeypatch.delenv("SSL_CERT_FILE", raising=False)
-    monkeypatch.delenv("SSL_CERT_DIR", raising=False)
-
-
 @contextmanager
 def served(make_app):
     """Runs `make_app(url)` in a thread, and gives that URL, which has no path."""

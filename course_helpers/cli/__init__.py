@@ -10,6 +10,7 @@ from typing import Any
 import click
 
 from course_helpers.errors import CourseError, unwrap
+from course_helpers.running.slow_parser import skip_slow_parser
 
 MODULES = {
     "workspace": ["lab", "init", "restore", "slides", "doctor", "export"],
@@ -96,6 +97,7 @@ class Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         if isinstance(sys.stdout, io.TextIOWrapper):  # a pipe on Windows cannot encode every name or reply
             sys.stdout.reconfigure(errors="backslashreplace")
+        skip_slow_parser()
         try:
             return super().invoke(ctx)
         except Exception as raised:

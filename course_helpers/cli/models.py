@@ -32,9 +32,6 @@ from course_helpers.running.sign_in import signed_in
 from course_helpers.running.web import is_loopback, parse_url, require_encryption
 from course_helpers.text import one_line
 
-# If these are installed, as they are with Jupyter, jsonschema loads them to check `format`. MCP never does.
-FORMAT_CHECKERS = ("rfc3987_syntax", "rfc3986_validator", "isoduration", "webcolors", "uri_template", "fqdn")
-
 
 @click.command()
 @click.argument("question")
@@ -91,7 +88,9 @@ def ask(
         _require_one_receiver("--sign-in", len(urls), "a URL")
         require_encryption(parse_url(urls[0]), headers, signs_in=True, allow_http=allow_http)
 
-    _make_imports_quick()
+    # Most of this command's time goes into importing `mcp` and `openai`. The imports make many objects and
+    # little garbage, and the garbage collector would search those objects again and again.
+    gc.disable()
     from course_helpers.stdio import connect, disconnect  # here, so that --help does not wait for mcp
 
     async def options_for(server: str) -> dict[str, Any]:
@@ -121,14 +120,6 @@ def ask(
         asyncio.run(connect_and_ask())
     finally:
         gc.enable()
-
-
-def _make_imports_quick() -> None:
-    """Most of this command's time goes into importing `mcp` and `openai`."""
-    # The imports make many objects and little garbage. The collector would search them again and again.
-    gc.disable()
-    for module in FORMAT_CHECKERS:
-        sys.modules.setdefault(module, None)  # type: ignore[arg-type]
 
 
 async def _answer_in_terminal(context: Any, params: Any) -> Any:

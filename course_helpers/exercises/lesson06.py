@@ -18,6 +18,7 @@ from course_helpers.exercises.grading import Exercise, NotYet, expect, kind_of, 
 from course_helpers.exercises.probes import result_of, text_of, tool_named, written
 from course_helpers.exercises.solutions import read_solution
 from course_helpers.running.serving import serve
+from course_helpers.running.web import http_client
 
 META = {
     "io.modelcontextprotocol/protocolVersion": "2026-07-28",
@@ -90,7 +91,7 @@ def _expect_headers(tried: str, made: dict[Any, Any], needed: dict[str, str]) ->
 
 async def _expect_accepted(tried: str, url: str, body: dict[str, Any], headers: dict[str, str]) -> None:
     try:
-        async with httpx2.AsyncClient(trust_env=False) as http:
+        async with http_client(url) as http:
             response = await http.post(url, json=body, headers=headers)
     except httpx2.ConnectError:
         raise NotYet(
@@ -243,7 +244,7 @@ async def _expect_statuses(verifier: Any) -> None:
     server = MCPServer("check", token_verifier=verifier, auth=auth, log_level="WARNING")
     running = await serve("the check's server", server.streamable_http_app())
     try:
-        async with httpx2.AsyncClient(trust_env=False) as http:
+        async with http_client(running.url) as http:
             for token, status, rule in TOKEN_STATUSES:
                 headers = FIXED_HEADERS | {"Mcp-Method": "tools/list", "Authorization": f"Bearer {token}"}
                 response = await http.post(running.url, json=_body("tools/list", {}), headers=headers)

@@ -7,10 +7,11 @@ import json
 import sys
 from contextlib import suppress
 
+from course_helpers.running.slow_parser import skip_slow_parser
+
 
 def main() -> None:
-    # jsonschema would take a second to load this parser, for a format that MCP never checks.
-    sys.modules["rfc3987_syntax"] = None  # type: ignore[assignment]
+    skip_slow_parser()
     from jsonschema.validators import Draft202012Validator, validator_for
     from referencing import Registry
 

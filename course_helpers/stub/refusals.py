@@ -1,5 +1,7 @@
 """What the stub refuses. It follows OpenAI's rules, so that a loop which passes here works there too."""
 
+import json
+from functools import lru_cache
 from typing import Any
 
 from jsonschema import Draft202012Validator, SchemaError
@@ -59,6 +61,17 @@ def _check_tool(tool: dict[str, Any], where: str) -> None:
         _check_parameters(function)
 
 
+@lru_cache(maxsize=MAX_TOOLS)  # this check is slow, and each request of a conversation has the same tools
+def _fault_in_schema(schema_as_json: str) -> str:
+    schema = json.loads(schema_as_json)
+    draft: Any = validator_for(schema, default=Draft202012Validator)
+    try:
+        draft.check_schema(schema, format_checker=None)  # a pattern need not be one that Python can compile
+    except SchemaError as error:
+        return error.message
+    return ""
+
+
 def _check_parameters(function: dict[str, Any]) -> None:
     root = function["parameters"]
     invalid = f"Invalid schema for function {function['name']!r}:"
@@ -66,11 +79,8 @@ def _check_parameters(function: dict[str, Any]) -> None:
     require("properties" in root, f'{invalid} it needs "properties", even if that is empty.')
     for keyword in REFUSED_AT_ROOT:
         require(keyword not in root, f"{invalid} {keyword!r} is not allowed at the top level.")
-    draft: Any = validator_for(root, default=Draft202012Validator)
-    try:
-        draft.check_schema(root, format_checker=None)  # a pattern need not be one that Python can compile
-    except SchemaError as error:
-        raise Refusal(f"{invalid} {error.message}.") from None
+    fault = _fault_in_schema(json.dumps(root))
+    require(not fault, f"{invalid} {fault}.")
     resolver = resolver_for(root)
 
     def check(schema: Schema) -> None:

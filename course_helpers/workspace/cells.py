@@ -9,6 +9,7 @@ import hashlib
 import json
 import re
 import secrets
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from course_helpers.workspace.originals import Notebook
@@ -27,7 +28,12 @@ class Hashes(NamedTuple):
 
 
 def text_hash(cell: CellJson) -> str:
-    return _hash([cell["cell_type"], cell["source"].rstrip()])
+    return _hash_of_text(cell["cell_type"], cell["source"])
+
+
+@lru_cache(maxsize=1000)  # an update compares each unknown cell with every cell of its lesson
+def _hash_of_text(cell_type: str, source: str) -> str:
+    return _hash([cell_type, source.rstrip()])
 
 
 def labels_hash(cell: CellJson) -> str:

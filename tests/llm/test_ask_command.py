@@ -1,5 +1,4 @@
 import io
-import os
 import sys
 from pathlib import Path
 from types import SimpleNamespace
@@ -9,7 +8,7 @@ from click.testing import CliRunner
 from mcp.types import ElicitRequestFormParams
 
 from course_helpers.cli import main
-from course_helpers.files.course import COURSE, SERVERS
+from course_helpers.files.course import SERVERS
 from course_helpers.llm.terminal_form import answer_in_terminal
 from course_helpers.running import web
 from tests.llm.fake_provider import configure, fails, fake_provider
@@ -154,7 +153,7 @@ mcp.run()
 def test_a_terminal_takes_no_yes_typed_ahead_and_one_ctrl_c_ends_a_prompt(home, dialogue, ending):
     (home / "asker.py").write_text(ASKER)
     command = [sys.executable, "-m", "course_helpers", "ask", *HELLO, "asker.py"]
-    shown, code = converse(command, dialogue, "y\ny\n1\n", env={**os.environ, "PYTHONPATH": str(COURSE)})
+    shown, code = converse(command, dialogue, "y\ny\n1\n")
     assert shown.strip().endswith(ending) and "Traceback" not in shown, shown
     assert code == (ending == "Aborted!")
 

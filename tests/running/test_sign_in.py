@@ -26,7 +26,6 @@ from tests.sign_in_site import (
     served,
     server_module,
     signed_token,
-    skip_certificates,
 )
 
 server = server_module("tickets_sign_in")
@@ -58,7 +57,6 @@ def site():
         served(lambda url: tickets_api.make_app(API_KEY)) as help_desk,
         pytest.MonkeyPatch.context() as patch,
     ):
-        skip_certificates(patch)
         patch.setenv("TICKETS_API_URL", help_desk)
         patch.setenv("TICKETS_API_KEY", API_KEY)
         patch.setenv("REQUESTS_PER_MINUTE", "1000")

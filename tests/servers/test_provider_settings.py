@@ -85,7 +85,6 @@ async def test_the_table_and_the_pre_registered_client_work_as_written(provider,
         issuer = server.url_setting("LOGIN_ISSUER")
         return server.make_app(server.build(url, issuer, server.url_setting("LOGIN_KEYS_URL")))
 
-    sign_in_site.skip_certificates(monkeypatch)
     with (
         served(lambda root: provider(root).app()) as login,
         served(lambda root: tickets_api.make_app(API_KEY)) as help_desk,

@@ -25,7 +25,6 @@ from tests.sign_in_site import (
     served,
     server_module,
     signed_token,
-    skip_certificates,
 )
 
 pytestmark = pytest.mark.anyio
@@ -57,7 +56,6 @@ def help_desk():
 
 @pytest.fixture(autouse=True)
 def settings(monkeypatch, help_desk):
-    skip_certificates(monkeypatch)
     monkeypatch.setenv("TICKETS_API_URL", help_desk)
     monkeypatch.setenv("TICKETS_API_KEY", API_KEY)
 

@@ -154,7 +154,7 @@ done
 def test_a_change_that_cannot_be_made_does_not_stop_the_others(monkeypatch):
     tried = []
     monkeypatch.setattr(changes, "kernel_shell", lambda: SimpleNamespace(kernel=None))
-    for harmless in ("_show_crashes", "find_commands", "_skip_slow_parser"):
+    for harmless in ("_show_crashes", "find_commands", "find_servers"):
         monkeypatch.setattr(changes, harmless, tried.append)
     changes.prepare_kernel.__wrapped__()
     assert len(tried) == 3

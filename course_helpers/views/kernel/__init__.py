@@ -6,11 +6,11 @@ A kernel that starts among the lessons loads this module before its first cell r
 """
 
 import logging
-import sys
 from functools import cache
 from typing import Any
 
 from course_helpers.running.crashes import report_crashes_in_this_process, report_served_crashes
+from course_helpers.running.slow_parser import skip_slow_parser
 from course_helpers.views.kernel.cell_errors import shorten_errors
 from course_helpers.views.kernel.folders import find_commands, find_servers
 from course_helpers.views.kernel.runs import follow_cells, kernel_shell
@@ -27,6 +27,7 @@ def prepare_kernel() -> None:
     shell = kernel_shell()
     if shell is None:
         return
+    skip_slow_parser()
     changes = [
         follow_cells,  # first, because the other changes ask which cell is running
         shorten_errors,
@@ -34,7 +35,6 @@ def prepare_kernel() -> None:
         mend_stop_button,
         find_commands,
         find_servers,
-        _skip_slow_parser,
     ]
     for change in changes:
         try:
@@ -47,8 +47,3 @@ def _show_crashes(shell: Any) -> None:
     """For a server made in a cell, and for a script under `serve` that a cell called with its own client."""
     report_crashes_in_this_process()
     shell.events.register("post_run_cell", lambda result: report_served_crashes())
-
-
-def _skip_slow_parser(shell: Any) -> None:
-    """jsonschema loads it if it can, for a format that MCP never checks, and the first tool call freezes."""
-    sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]
