@@ -6,6 +6,7 @@ WORKERS ?= 2
 
 RUN = "$(PYTHON)" scripts/bootstrap.py
 DEV = $(RUN) --extra dev
+PYTEST = $(DEV) pytest -p tests.quick_start.plugin
 FRAMEWORKS = $(RUN) --extra frameworks
 NPM_INSTALL = npm install --no-package-lock --ignore-scripts --no-audit --no-fund
 
@@ -29,17 +30,18 @@ slides:
 local-model:
 	@$(RUN) --extra local mcp-course local-model
 
-# These tests spend a third of their time waiting for servers, so a third worker fills two cores.
-test: WORKERS = 3
+# These tests spend much of their time waiting for servers, so it takes four workers to fill two cores.
+test test-quick test-notebooks: WORKERS = 4
+
 test:
-	$(DEV) pytest -n $(WORKERS) --dist worksteal $(ARGS)
+	$(PYTEST) -n $(WORKERS) --dist worksteal $(ARGS)
 	@$(MAKE) --no-print-directory test-notebooks ARGS=
 
 test-quick:
-	$(DEV) pytest -n $(WORKERS) --dist worksteal --quick $(ARGS)
+	$(PYTEST) -n $(WORKERS) --dist worksteal --quick $(ARGS)
 
 test-notebooks:
-	$(DEV) pytest tests/notebooks/test_lessons.py -m notebooks -n $(WORKERS) --maxschedchunk 1 --tb=short $(ARGS)
+	$(PYTEST) tests/notebooks/test_lessons.py -m notebooks -n $(WORKERS) --maxschedchunk 1 --tb=short $(ARGS)
 
 test-browser:
 	cd tests/browser && $(NPM_INSTALL) --legacy-peer-deps
@@ -66,7 +68,7 @@ test-install:
 	$(DEV) pytest tests/install -m install $(ARGS)
 
 test-upgrade:
-	$(DEV) pytest tests/workspace -m upgrade -n $(WORKERS) --tb=short $(ARGS)
+	$(PYTEST) tests/workspace -m upgrade -n $(WORKERS) --tb=short $(ARGS)
 
 test-local-model: local-model
 	$(DEV) pytest tests/local_model -m local_model $(ARGS)

@@ -253,6 +253,7 @@ def _ends_in_secret_word(words: list[str]) -> bool:
     return words[-1] in SECRET_WORDS or words[-1].endswith(SECRET_ENDINGS)
 
 
+@lru_cache(maxsize=1000)  # a log repeats the same few names
 def _may_name_secret(name: str) -> bool:
     words = _words_of(name)
     if _describes(name) or words[:1] == ["no"]:  # --no-auth takes no value

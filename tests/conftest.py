@@ -1,4 +1,3 @@
-import gc
 import importlib
 import os
 import re
@@ -17,8 +16,6 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 SETTINGS = ("COURSE_LLM", "AZURE_OPENAI_", "OPENAI_", "JUPYTER", "IPYTHONDIR", "XDG_")
-QUICK_START = Path(__file__).with_name("quick_start")
-NEEDS_THE_NETWORK = {"live", "install", "local_model", "interop", "real_hosts", "classroom"}
 
 
 @pytest.fixture(scope="session")
@@ -58,38 +55,12 @@ def home(request, tmp_path_factory, monkeypatch):
     return folder
 
 
-@pytest.fixture(autouse=True)
-def no_certificates(request, home, monkeypatch):
-    """Loading the system's certificates takes 0.1 s for each HTTP client, and our own servers need none."""
-    markers = {marker.name for marker in request.node.iter_markers()}
-    if not markers & NEEDS_THE_NETWORK:
-        monkeypatch.delenv("SSL_CERT_FILE", raising=False)
-        monkeypatch.setenv("SSL_CERT_DIR", str(home))
-
-
 @pytest.fixture(scope="session")
 def test_data():
     """The official MCP schemas and real tool definitions, which are not ours to ship."""
     if not os.environ.get("COURSE_TEST_DATA"):
         pytest.skip("COURSE_TEST_DATA is not set: see docs/contributing.md")
     return Path(os.environ["COURSE_TEST_DATA"])
-
-
-def pytest_configure():
-    """Python finds QUICK_START first, in this process and in each program or kernel that a test starts."""
-    sys.path.insert(0, str(QUICK_START))
-    os.environ["PYTHONPATH"] = str(QUICK_START)
-
-
-@pytest.hookimpl(wrapper=True)
-def pytest_collection():
-    """Collecting imports every library. The garbage collector would search those objects again and again."""
-    gc.disable()
-    try:
-        return (yield)
-    finally:
-        gc.freeze()
-        gc.enable()
 
 
 def pytest_addoption(parser):

@@ -4,7 +4,18 @@ import os
 import signal
 import subprocess
 
+import psutil
+
+from tests.support import eventually
+
 CTRL_C = object()
+
+
+def press_ctrl_c(process):
+    """Python misses a signal between showing a prompt and reading the answer. No person is that quick."""
+    program = psutil.Process(process.pid)
+    eventually(lambda: program.status() in (psutil.STATUS_SLEEPING, psutil.STATUS_ZOMBIE))
+    process.send_signal(signal.SIGINT)
 
 
 def converse(command, dialogue, typed_ahead="", **options):
@@ -27,7 +38,7 @@ def converse(command, dialogue, typed_ahead="", **options):
                     shown += more
                 read = shown.index(question.encode(), read) + len(question)
                 if answer is CTRL_C:
-                    process.send_signal(signal.SIGINT)
+                    press_ctrl_c(process)
                 else:
                     os.write(keyboard, f"{answer}\n".encode())
             shown += process.communicate(timeout=120)[0]

@@ -141,7 +141,9 @@ async def test_only_the_named_tool_runs_and_twice_only_if_read_only(call, hint, 
         ("sys.exit('\\x1b[2JNo key')", "exited. It last said: \\x1b[2JNo key"),
     ],
 )
-async def test_a_runaway_server_fails_and_leaves_no_process(body, got):
+async def test_a_runaway_server_fails_and_leaves_no_process(body, got, monkeypatch):
+    if got == "waiting":  # these servers never exit, however long we wait
+        monkeypatch.setattr("course_helpers.checker.pipes.EXIT_SECONDS", 0.5)
     server = write(
         "import subprocess, sys, time\n"
         "if sys.argv[1:]: time.sleep(600)\n"

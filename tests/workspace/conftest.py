@@ -42,7 +42,7 @@ def release(request, tmp_path_factory):
     if not shutil.which("git") or subprocess.run(archive, cwd=COURSE).returncode:
         pytest.skip("This needs git, and the repository's history: git fetch --unshallow")
     shutil.unpack_archive(folder / "old.zip", folder)
-    path = os.pathsep.join([str(folder), os.environ["PYTHONPATH"]])
+    path = os.pathsep.join([str(folder), os.environ.get("PYTHONPATH", "")])
     environment = os.environ | {"PYTHONPATH": path, "JUPYTER_RUNTIME_DIR": str(folder / "runtime")}
     for arguments in (["-m", "course_helpers", "init"], ["-c", WRITE_SOLUTIONS[request.param]]):
         subprocess.run([sys.executable, *arguments], cwd=folder, env=environment, check=True)

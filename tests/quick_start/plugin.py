@@ -1,0 +1,41 @@
+"""A pytest plugin that makes Python programs start sooner. The tests start about a thousand of them.
+
+The Makefile loads it for the tests that reach only our own servers. Every test also passes without it.
+"""
+
+import gc
+import os
+import sys
+from pathlib import Path
+
+import pytest
+
+PATH = str(Path(__file__).with_name("path"))
+
+
+def pytest_configure():
+    # Python finds the two modules in PATH first: in this process, and in each program that a test starts.
+    sys.path.insert(0, PATH)
+    os.environ["PYTHONPATH"] = PATH
+
+    # Each new HTTP client would load the system's certificates, which takes 0.1 s. PATH holds none.
+    os.environ.pop("SSL_CERT_FILE", None)
+    os.environ["SSL_CERT_DIR"] = PATH
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    """Collecting imports every library. The garbage collector would search those objects again and again."""
+    gc.disable()
+    try:
+        return (yield)
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
+def pytest_collection_finish():
+    """The SDK gives a server only a few variables. For servers that this process starts, add PYTHONPATH."""
+    stdio = sys.modules.get("mcp.client.stdio")
+    if stdio is not None:
+        stdio.DEFAULT_INHERITED_ENV_VARS.append("PYTHONPATH")
