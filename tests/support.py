@@ -1,4 +1,4 @@
-"""What tests in several folders share: waiting for something, and a real kernel to run cells in."""
+"""What tests in several folders share: waiting, calling a tool, and a real kernel to run cells in."""
 
 import time
 from contextlib import contextmanager
@@ -24,6 +24,20 @@ def is_gone(pid):
         return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
     except psutil.NoSuchProcess:
         return True
+
+
+async def data_from(client, tool, **arguments):
+    """The structured result of a call that must succeed."""
+    result = await client.call_tool(tool, arguments)
+    assert not result.is_error, result.content
+    return result.structured_content
+
+
+async def error_from(client, tool, **arguments):
+    """The text of a call that must end in a tool error."""
+    result = await client.call_tool(tool, arguments)
+    assert result.is_error
+    return result.content[0].text
 
 
 class Kernel:

@@ -19,7 +19,7 @@ from mcp.types import INVALID_PARAMS, METHOD_NOT_FOUND, MISSING_REQUIRED_CLIENT_
 from course_helpers import connect, disconnect, record, serve
 from course_helpers.files.course import SERVERS
 from servers.shop_data import create_shop
-from tests.support import PATIENCE
+from tests.support import PATIENCE, data_from, error_from
 
 with pytest.MonkeyPatch.context() as patch:  # these programs import each other by their bare names
     patch.syspath_prepend(SERVERS)
@@ -79,22 +79,10 @@ def finish(chosen, job):
     worker.run_job(chosen, job, threading.Event())
 
 
-async def report(client, tool, **arguments):
-    result = await client.call_tool(tool, arguments)
-    assert not result.is_error, result.content
-    return result.structured_content
-
-
-async def refusal(client, tool, **arguments):
-    result = await client.call_tool(tool, arguments)
-    assert result.is_error
-    return result.content[0].text
-
-
 async def wait_for(client, job_id, condition=lambda state: state["status"] != "working"):
     with anyio.fail_after(PATIENCE):
         while True:
-            state = await report(client, "export_status", job_id=job_id)
+            state = await data_from(client, "export_status", job_id=job_id)
             if condition(state):
                 return state
             await anyio.sleep(0.02)
@@ -173,10 +161,10 @@ def test_a_file_that_was_removed_half_way_fails_the_job(quick):
 @pytest.mark.parametrize("mode", ["auto", "legacy"])
 async def test_the_plain_tools_export_one_country_in_both_eras(quick, mode):
     async with Client(export.build(quick), mode=mode) as client:
-        started = await report(client, "start_export", request_key="key", country=" kenya ")
+        started = await data_from(client, "start_export", request_key="key", country=" kenya ")
         assert (started["status"], started["file"]) == ("working", None)
         done = await wait_for(client, started["job_id"])
-        assert await report(client, "cancel_export", job_id=done["job_id"]) == done
+        assert await data_from(client, "cancel_export", job_id=done["job_id"]) == done
     expected = [row[0] for row in worker.read_shop(quick.shop, "SELECT id FROM orders WHERE country='Kenya'")]
     assert ids_in(done["file"]) == expected
     assert done["rows_done"] == done["rows_total"] == len(expected)
@@ -187,13 +175,13 @@ async def test_a_report_never_names_a_file_that_was_removed(quick):
     finish(quick, claim(quick))
     jobs.file_of(quick.folder, job).unlink()
     async with Client(export.build(quick)) as client:
-        state = await report(client, "export_status", job_id=job.id)
+        state = await data_from(client, "export_status", job_id=job.id)
     assert (state["file"], state["next_step"]) == (None, export.FILE_IS_GONE)
 
 
 async def test_a_shop_without_orders_gives_only_the_header(tmp_path):
     async with Client(export.build(worker.Settings(create_shop(tmp_path / "empty.db", 0)))) as client:
-        started = await report(client, "start_export", request_key="key")
+        started = await data_from(client, "start_export", request_key="key")
         assert ids_in((await wait_for(client, started["job_id"]))["file"]) == []
 
 
@@ -201,7 +189,7 @@ async def test_twenty_starts_on_two_servers_export_once(quick):
     job_ids = set()
 
     async def start(client):
-        job_ids.add((await report(client, "start_export", request_key="key"))["job_id"])
+        job_ids.add((await data_from(client, "start_export", request_key="key"))["job_id"])
 
     async with Client(export.build(quick)) as first, Client(export.build(quick)) as second:
         async with anyio.create_task_group() as group:
@@ -216,21 +204,25 @@ async def test_twenty_starts_on_two_servers_export_once(quick):
 async def test_bad_arguments_are_refused_with_the_next_step(stuck):
     async with Client(export.build(stuck), extensions=[ClientTasks()]) as client:
         await start_task(client)
-        assert "new request_key" in await refusal(client, "start_export", request_key="key", country="Japan")
-        assert "Brazil, Germany" in await refusal(client, "start_export", request_key="b", country="' OR 1")
-        assert "request_key" in await refusal(client, "start_export", request_key="")
-        assert "no export" in await refusal(client, "export_status", job_id="../jobs.db")
+        assert "new request_key" in await error_from(
+            client, "start_export", request_key="key", country="Japan"
+        )
+        assert "Brazil, Germany" in await error_from(
+            client, "start_export", request_key="b", country="' OR 1"
+        )
+        assert "request_key" in await error_from(client, "start_export", request_key="")
+        assert "no export" in await error_from(client, "export_status", job_id="../jobs.db")
 
 
 async def test_cancelling_stops_the_worker_and_removes_the_file(quick, stuck):
     add(quick)
     job = worker.export_batch(quick, claim(quick))
     async with Client(export.build(stuck)) as client:
-        cancelled = await report(client, "cancel_export", job_id=job.id)
+        cancelled = await data_from(client, "cancel_export", job_id=job.id)
         assert (cancelled["status"], cancelled["rows_done"], cancelled["file"]) == ("cancelled", 100, None)
         finish(quick, job)
-        assert await report(client, "cancel_export", job_id=job.id) == cancelled
-        assert await report(client, "start_export", request_key="key") == cancelled
+        assert await data_from(client, "cancel_export", job_id=job.id) == cancelled
+        assert await data_from(client, "start_export", request_key="key") == cancelled
     assert list(quick.folder.glob("*.csv")) == []
 
 
@@ -241,7 +233,7 @@ async def test_an_export_survives_a_killed_server(quick):
     running = await serve("export", command, env=env)
     try:
         async with Client(running.url) as client:
-            job_id = (await report(client, "start_export", request_key="key"))["job_id"]
+            job_id = (await data_from(client, "start_export", request_key="key"))["job_id"]
             await wait_for(client, job_id, lambda state: state["rows_done"] > 0)
     finally:
         await running.stop()  # this is a kill
@@ -270,10 +262,12 @@ async def test_only_its_owner_reaches_a_job_or_its_task(stuck):
         sent = wire.messages[-1].body["result"]
         assert (sent["resultType"], sent["status"], sent["ttlMs"]) == ("task", "working", None)
         for tool in ("export_status", "cancel_export"):
-            assert await refusal(ben, tool, job_id=task.task_id) == await refusal(ben, tool, job_id="job_0")
+            assert await error_from(ben, tool, job_id=task.task_id) == await error_from(
+                ben, tool, job_id="job_0"
+            )
         assert await error_codes(ben, task.task_id) == {INVALID_PARAMS}
         assert (await start_task(ben)).task_id != task.task_id
-        assert "name a user" in await refusal(nobody, "start_export", request_key="key")
+        assert "name a user" in await error_from(nobody, "start_export", request_key="key")
         assert (await ada.request(GET_TASK, TaskParams(task_id=task.task_id))).status == "working"
     finally:
         await disconnect(ada, ben, nobody)
@@ -283,9 +277,9 @@ async def test_only_its_owner_reaches_a_job_or_its_task(stuck):
 async def test_call_tool_follows_a_task_to_the_result_that_the_status_tool_gives(quick):
     async with Client(export.build(quick), extensions=[ClientTasks()]) as client:
         assert TASKS in client.server_capabilities.extensions
-        done = await report(client, "start_export", request_key="key")
-        assert done == await report(client, "export_status", job_id=done["job_id"])
-        assert done == await report(client, "start_export", request_key="key")
+        done = await data_from(client, "start_export", request_key="key")
+        assert done == await data_from(client, "export_status", job_id=done["job_id"])
+        assert done == await data_from(client, "start_export", request_key="key")
     assert_whole(done["file"])
 
 
@@ -306,9 +300,9 @@ async def test_a_failed_export_is_a_completed_task_with_a_tool_error(quick):
     job = add(quick)
     jobs.file_of(quick.folder, job).mkdir()  # so that the file cannot be written
     async with Client(export.build(quick), extensions=[ClientTasks()]) as client:
-        assert "The export failed" in await refusal(client, "start_export", request_key="key")
+        assert "The export failed" in await error_from(client, "start_export", request_key="key")
         assert (await client.request(GET_TASK, TaskParams(task_id=job.id))).status == "completed"
-        assert (await report(client, "start_export", request_key="other"))["status"] == "completed"
+        assert (await data_from(client, "start_export", request_key="other"))["status"] == "completed"
 
 
 @pytest.mark.parametrize(
@@ -320,7 +314,7 @@ async def test_a_failed_export_is_a_completed_task_with_a_tool_error(quick):
 )
 async def test_other_clients_never_get_a_task(stuck, options, code):
     async with Client(export.build(stuck), **options) as client:
-        started = await report(client, "start_export", request_key="key")
+        started = await data_from(client, "start_export", request_key="key")
         assert await error_codes(client, started["job_id"]) == {code}
 
 

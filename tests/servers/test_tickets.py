@@ -17,6 +17,7 @@ from mcp.types import ResourceTemplateReference
 from course_helpers import connect, disconnect, serve
 from course_helpers.files.course import SERVERS
 from servers import tickets, tickets_api
+from tests.support import data_from, error_from
 
 pytestmark = pytest.mark.anyio
 
@@ -38,18 +39,6 @@ def client_of(http, **options):
             yield http
 
     return Client(tickets.build(lifespan=lifespan), **options)
-
-
-async def data(client, tool, **arguments):
-    result = await client.call_tool(tool, arguments)
-    assert not result.is_error, result.content
-    return result.structured_content
-
-
-async def error(client, tool, **arguments):
-    result = await client.call_tool(tool, arguments)
-    assert result.is_error
-    return result.content[0].text
 
 
 @settings(max_examples=15)
@@ -113,14 +102,14 @@ async def test_comments_are_kept_and_a_deleted_id_is_not_used_again():
 
 async def test_on_behalf_of_a_person_only_their_tickets_exist():
     async with client_of(api(headers={"On-Behalf-Of": "ben"})) as client:
-        assert (await data(client, "search_tickets"))["total"] == 50
-        assert (await data(client, "read_ticket", ticket_id=1002))["requester"] == "ben"
-        missing = await error(client, "read_ticket", ticket_id=7)
-        assert await error(client, "read_ticket", ticket_id=1001) == missing
-        assert "Not found" in await error(client, "set_status", ticket_id=1001, status="closed")
-        assert "Not found" in await error(client, "get_screenshot", ticket_id=1001)
-        new = await data(client, "create_ticket", title="Desk wobbles")
-        assert (await data(client, "read_ticket", ticket_id=new["id"]))["requester"] == "ben"
+        assert (await data_from(client, "search_tickets"))["total"] == 50
+        assert (await data_from(client, "read_ticket", ticket_id=1002))["requester"] == "ben"
+        missing = await error_from(client, "read_ticket", ticket_id=7)
+        assert await error_from(client, "read_ticket", ticket_id=1001) == missing
+        assert "Not found" in await error_from(client, "set_status", ticket_id=1001, status="closed")
+        assert "Not found" in await error_from(client, "get_screenshot", ticket_id=1001)
+        new = await data_from(client, "create_ticket", title="Desk wobbles")
+        assert (await data_from(client, "read_ticket", ticket_id=new["id"]))["requester"] == "ben"
     async with api(headers={"On-Behalf-Of": ""}) as http:
         assert (await http.get("/tickets")).json()["total"] == 0
         assert (await http.get("/people/ada")).status_code == 404
@@ -130,9 +119,9 @@ async def test_on_behalf_of_a_person_only_their_tickets_exist():
 async def test_search_pages_and_reading_keep_internal_fields_back(mode):
     async with client_of(api(), mode=mode) as client:
         query = {"text": "PRINTER", "status": "open"}
-        first = await data(client, "search_tickets", **query)
-        second = await data(client, "search_tickets", **query, cursor=first["next_cursor"])
-        ticket = await data(client, "read_ticket", ticket_id=1001)
+        first = await data_from(client, "search_tickets", **query)
+        second = await data_from(client, "search_tickets", **query, cursor=first["next_cursor"])
+        ticket = await data_from(client, "read_ticket", ticket_id=1001)
         resource = await client.read_resource("tickets://ticket/1001")
     assert len({it["id"] for it in first["tickets"] + second["tickets"]}) == first["total"] == 9
     assert second["next_cursor"] is None
@@ -142,10 +131,10 @@ async def test_search_pages_and_reading_keep_internal_fields_back(mode):
 
 async def test_failures_say_what_to_do():
     async with client_of(api()) as client:
-        assert "search_tickets" in await error(client, "read_ticket", ticket_id=7)
-        assert "Wait 30 seconds" in await error(client, "read_ticket", ticket_id=429)
-        assert "cursor" in await error(client, "search_tickets", cursor="2")
-        assert "no screenshot" in await error(client, "get_screenshot", ticket_id=1011)
+        assert "search_tickets" in await error_from(client, "read_ticket", ticket_id=7)
+        assert "Wait 30 seconds" in await error_from(client, "read_ticket", ticket_id=429)
+        assert "cursor" in await error_from(client, "search_tickets", cursor="2")
+        assert "no screenshot" in await error_from(client, "get_screenshot", ticket_id=1011)
         for uri, code, words in [
             ("tickets://ticket/7", -32602, "Not found"),
             ("tickets://ticket/429", -32603, "Wait 30 seconds"),
@@ -155,7 +144,7 @@ async def test_failures_say_what_to_do():
                 await client.read_resource(uri)
             assert raised.value.code == code
     async with client_of(api(headers={"Authorization": "Bearer another"})) as client:
-        assert "refused this server's key" in await error(client, "search_tickets")
+        assert "refused this server's key" in await error_from(client, "search_tickets")
 
 
 @pytest.mark.parametrize(
@@ -170,7 +159,7 @@ async def test_failures_say_what_to_do():
 async def test_the_body_of_a_failure_is_not_passed_on(status, headers, words):
     transport = httpx2.MockTransport(lambda request: httpx2.Response(status, headers=headers, text=KEY))
     async with client_of(api(transport=transport)) as client:
-        text = await error(client, "search_tickets")
+        text = await error_from(client, "search_tickets")
     assert words in text and KEY not in text
 
 
@@ -183,7 +172,7 @@ async def test_a_change_that_may_have_been_made_is_sent_once_and_not_advised_aga
         return httpx2.Response(status)
 
     async with client_of(api(transport=httpx2.MockTransport(gateway))) as client:
-        assert "may have been made" in await error(client, "create_ticket", title="Desk wobbles")
+        assert "may have been made" in await error_from(client, "create_ticket", title="Desk wobbles")
     assert len(requests) == 1
 
 
@@ -193,7 +182,7 @@ async def test_an_image_a_link_and_completion(monkeypatch):
         assert image.mime_type == "image/png" and image.data.startswith("iVBORw0KGgo")
         [link] = (await client.call_tool("export_tickets", {"status": "closed"})).content
         lines = (await client.read_resource(link.uri)).contents[0].text.splitlines()
-        assert len(set(lines)) == (await data(client, "search_tickets", status="closed"))["total"] > 100
+        assert len(set(lines)) == (await data_from(client, "search_tickets", status="closed"))["total"] > 100
         template = ResourceTemplateReference(uri="tickets://export/{status}")
         completed = await client.complete(template, {"name": "status", "value": "in"})
         assert completed.completion.values == ["in_progress"]
@@ -205,7 +194,7 @@ async def test_an_image_a_link_and_completion(monkeypatch):
 async def test_a_change_is_announced():
     uri = "tickets://ticket/1001"
     async with client_of(api()) as client, client.listen(resource_subscriptions=[uri]) as changes:
-        await data(client, "set_status", ticket_id=1001, status="closed")
+        await data_from(client, "set_status", ticket_id=1001, status="closed")
         with anyio.fail_after(30):
             assert (await anext(changes)).uri == uri
         assert json.loads((await client.read_resource(uri)).contents[0].text)["status"] == "closed"
@@ -238,13 +227,15 @@ async def test_both_as_programs_and_a_real_timeout(monkeypatch):
     env = {"TICKETS_API_KEY": KEY, "TICKETS_API_URL": running.url}
     try:
         client = await connect(SERVERS / "tickets.py", env=env)
-        assert (await data(client, "search_tickets"))["total"] == 300
+        assert (await data_from(client, "search_tickets"))["total"] == 300
         assert "search_tickets" in client.instructions
         await disconnect(client)
         for name, value in env.items():
             monkeypatch.setenv(name, value)
         async with Client(tickets.build(lifespan=partial(tickets.lifespan, timeout=0.05))) as client:
-            assert "Try once more" in await error(client, "read_ticket", ticket_id=408)
-            assert "may have been made" in await error(client, "set_status", ticket_id=408, status="open")
+            assert "Try once more" in await error_from(client, "read_ticket", ticket_id=408)
+            assert "may have been made" in await error_from(
+                client, "set_status", ticket_id=408, status="open"
+            )
     finally:
         await running.stop()
