@@ -30,8 +30,9 @@ slides:
 local-model:
 	@$(RUN) --extra local mcp-course local-model
 
-# These tests spend much of their time waiting for servers, so it takes four workers to fill two cores.
-test test-quick test-notebooks: WORKERS = 4
+# These tests spend much of their time waiting for servers, so two workers would not fill two cores.
+test test-quick: WORKERS = 4
+test-notebooks: WORKERS = 3
 
 test:
 	$(PYTEST) -n $(WORKERS) --dist worksteal $(ARGS)

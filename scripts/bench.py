@@ -50,9 +50,12 @@ def notebooks() -> None:
         language = {"language_info": {"name": "python"}}
         nbformat.write(nbformat.v4.new_notebook(cells=cells, metadata=language), folder / "floor.ipynb")
         papermill = [sys.executable, "-m", "papermill", "--kernel", "python3", "floor.ipynb", "out.ipynb"]
+        # A machine's speed changes from minute to minute, so we measure the floor before and after.
         floors = [seconds(*papermill, cwd=folder, env=scratch.environment()) for _ in range(3)]
-    total = seconds("make", "test-notebooks", cwd=course.COURSE)
-    floor, count = statistics.median(floors), len(originals.names(originals.LESSONS))
+        total = seconds("make", "test-notebooks", cwd=course.COURSE)
+        floors += [seconds(*papermill, cwd=folder, env=scratch.environment()) for _ in range(3)]
+    floor = statistics.median(floors)
+    count = len(originals.names(originals.LESSONS))
     ratio = total / count / floor
     print(f"make test-notebooks: {total:.0f} s for {count} notebooks, against a floor of {floor:.1f} s")
     print(f"  {ratio:.2f} floors per notebook {verdict(ratio, 0.6)}")

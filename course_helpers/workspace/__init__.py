@@ -72,10 +72,9 @@ def locate(chosen: Path | None = None) -> Path:
 
 def fresh(name: str) -> bytes:
     """The course's file as it goes into a workspace."""
-    data = originals.original(name)
-    lesson = originals.parse(data) if name.endswith(".ipynb") else None
-    if lesson is None:
-        return data
+    if not name.endswith(".ipynb"):
+        return originals.original(name)
+    lesson = originals.lesson(name)
     return originals.dump(merge.stamped(lesson, lesson))
 
 

@@ -78,17 +78,21 @@ def find(wanted: str, *patterns: str) -> str:
 
 
 def original(name: str) -> bytes:
-    """The file as the course ships it. A notebook has no outputs: the learner makes those."""
-    data = source_of(name).read_bytes()
-    if not name.endswith(".ipynb"):
-        return data
-    notebook = parse(data)
+    """The file as the course ships it."""
+    if name.endswith(".ipynb"):
+        return dump(lesson(name))
+    return source_of(name).read_bytes()
+
+
+def lesson(name: str) -> Notebook:
+    """The course's notebook, with no outputs: the learner makes those."""
+    notebook = parse(source_of(name).read_bytes())
     if notebook is None:
         raise CourseError(f"The course's own {name} is damaged.\nRestore it with git, or install again.")
     for cell in notebook["cells"]:
         if cell["cell_type"] == "code":
             cell.update(outputs=[], execution_count=None)
-    return dump(notebook)
+    return notebook
 
 
 def parse(data: bytes) -> Notebook | None:

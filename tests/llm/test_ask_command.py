@@ -26,14 +26,8 @@ def run(*arguments):
 def writer(home):
     """A server whose one tool is not declared read-only."""
     path = home / "my server.py"
-    path.write_text(
-        "from mcp.server import MCPServer\n"
-        "mcp = MCPServer('writer')\n"
-        "@mcp.tool()\n"
-        "def hello(name: str) -> str:\n"
-        "    return f'Hello, {name}!'\n"
-        "mcp.run()\n"
-    )
+    source = (SERVERS / "hello_raw.py").read_text("utf-8")
+    path.write_text(source.replace('"readOnlyHint": True', '"readOnlyHint": False'), "utf-8")
     return str(path)
 
 
@@ -71,9 +65,8 @@ def test_a_wrong_azure_key(monkeypatch):
 
 
 def test_env_reaches_the_command_and_header_the_url(writer, home, monkeypatch):
-    Path(writer).write_text(
-        "import os\n" + Path(writer).read_text().replace("{name}", '{len(os.environ["PIN"])}')
-    )
+    source = Path(writer).read_text("utf-8")
+    Path(writer).write_text(source.replace("{arguments['name']}", "{len(os.environ['PIN'])}"), "utf-8")
     monkeypatch.setenv("PIN", "made-up-pin")
     result = run(*HELLO, writer, "--env", "PIN", "--yes")
     assert result.stdout.endswith("Hello, 11!\n") and "made-up-pin" not in result.output

@@ -18,6 +18,9 @@ def pytest_configure():
     sys.path.insert(0, PATH)
     os.environ["PYTHONPATH"] = PATH
 
+    # Without cached bytecode, each of those programs would compile the course's package again.
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+
     # Each new HTTP client would load the system's certificates, which takes 0.1 s. PATH holds none.
     os.environ.pop("SSL_CERT_FILE", None)
     os.environ["SSL_CERT_DIR"] = PATH
