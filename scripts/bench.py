@@ -17,6 +17,8 @@ from course_helpers.workspace import originals
 from scripts import bench_ask, bench_connect, bench_export, bench_local, bench_raw, bench_shop
 from scripts.runner import Scratch
 
+RELEASE_WITH_SIXTEEN_LESSONS = "b86c9a7"
+
 # The least that a lesson can cost: import both libraries, start one SDK server and make one request.
 FLOOR = """
 import sys, tempfile
@@ -77,8 +79,25 @@ def setup() -> None:
     print(f"  {with_uv / with_pip:.2f} of pip's time {verdict(with_uv / with_pip, 0.25)}")
 
 
+def tests() -> None:
+    """`make test`, compared with release 0.2.0, which had sixteen lessons. This takes about 20 minutes."""
+    with tempfile.TemporaryDirectory() as root:
+        release = Path(root)
+        seconds("git", "clone", course.COURSE, release, cwd=release)
+        seconds("git", "checkout", RELEASE_WITH_SIXTEEN_LESSONS, cwd=release)
+        seconds(sys.executable, "scripts/bootstrap.py", "--extra", "dev", cwd=release)
+        baseline = seconds("make", "test", cwd=release)
+    total = seconds("make", "test", cwd=course.COURSE)
+    quick = seconds("make", "test-quick", cwd=course.COURSE)
+    print(f"make test: {total:.0f} s, against {baseline:.0f} s in release 0.2.0")
+    print(f"  {total / baseline:.2f} times as long {verdict(total / baseline, 1)}")
+    print(f"make test-quick: {quick:.0f} s")
+    print(f"  {quick / total:.2f} of the time of make test {verdict(quick / total, 0.25)}")
+
+
 PARTS = {
     "notebooks": notebooks,
+    "tests": tests,
     "setup": setup,
     "raw": bench_raw.run,
     "connect": bench_connect.run,
@@ -91,6 +110,9 @@ PARTS = {
 if __name__ == "__main__":
     if unknown := [part for part in sys.argv[1:] if part not in PARTS]:
         sys.exit(f"There is no part {unknown[0]!r}. Choose from: {', '.join(PARTS)}.")
-    for part in sys.argv[1:] or PARTS:
+    # Without cached bytecode, every process would compile the course again, and no baseline would.
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+    quick_parts = [part for part in PARTS if part != "tests"]
+    for part in sys.argv[1:] or quick_parts:
         PARTS[part]()
         sys.stdout.flush()

@@ -21,7 +21,6 @@ class Seconds:
 
 def measure(arguments: list[str]) -> Seconds:
     variables = os.environ | {"COURSE_LLM": "stub"}
-    variables.pop("PYTHONDONTWRITEBYTECODE", None)  # otherwise our modules are compiled again in each run
     start = time.perf_counter()
     cpu_before = _cpu_of_children()
     subprocess.run([sys.executable, *arguments], env=variables, stdout=subprocess.DEVNULL, check=True)
