@@ -1,8 +1,10 @@
+import os
+
 SHOWN = [
-    "first_server/server.py",
-    "first_server/client.py",
+    f"first_server{os.sep}server.py",
+    f"first_server{os.sep}client.py",
     "Tools: ['multiply']\n6 times 7 is 42.0",
-    "first_server/opencode.json",
+    f"first_server{os.sep}opencode.json",
     "Connected to {'name': 'hello-raw'",
     "It stopped",
     "Not started: there is no program python",
