@@ -94,7 +94,7 @@ def quoting(what: str, output: str, fix: str) -> str:
     """What happened, the end of the server's output, and what to do."""
     tail = _useful_lines(output)[-LINES_SHOWN:]
     if not tail:
-        return f"{what} It printed nothing.\n{fix}"
+        return f"{what} Its log is empty.\n{fix}"
     lines = [f"{what} Its last output:"]
     for line in tail:
         if len(line) > LONGEST_LINE:

@@ -342,7 +342,7 @@ def test_the_command_line():
     code, output = check(patched(), "--call", "absent", "n=1")
     assert code == 1 and "no tool 'absent'" in output
     code, output = check(patched(FLAWS["banner"]))
-    assert code == 1 and "got:  Ready!" in output and 'goes to stdout": Ready!' in output.splitlines()[-2]
+    assert code == 1 and "got:  Ready!" in output and 'go to stdout": Ready!' in output.splitlines()[-2]
     code, output = check("--call", "count", "{n: 1}", "server.py")
     assert code == 1 and "not a JSON object" in output
     code, output = check("--", "no-such-program", "-x")

@@ -51,7 +51,6 @@ class Imitation(teaching_login.Login):
 
 
 class Entra(Imitation):
-    column = 1
     path = "/TENANT/oauth21/2026-08"
     keys_path = "/TENANT/discovery/v2.0/keys"
     scope_form = "{url}/{name}"
@@ -62,7 +61,6 @@ class Entra(Imitation):
 
 
 class Keycloak(Imitation):
-    column = 2
     path = "/realms/REALM"
     keys_path = "/realms/REALM/protocol/openid-connect/certs"
     scope_form = "{name}"
@@ -77,11 +75,11 @@ async def test_the_table_and_the_pre_registered_client_work_as_written(provider,
         url = f"{root}/mcp"
         scopes = {provider.scope_form.format(url=url, name=name): name for name in teaching_login.SCOPES}
         monkeypatch.setattr(teaching_login, "SCOPES", scopes)
-        for row in table_in(lesson_cell("LOGIN_SCOPE_PREFIX")):
-            value = row[provider.column].replace("YOUR_URL", url)
+        for whose, name, value in table_in(lesson_cell("LOGIN_SCOPE_PREFIX")):
+            value = value.replace("YOUR_URL", url)
             value = value.replace("https://login.microsoftonline.com", login).replace("https://HOST", login)
-            if value != "Not needed":
-                monkeypatch.setenv(row[0], value)
+            if whose == provider.__name__:
+                monkeypatch.setenv(name, value)
         issuer = server.url_setting("LOGIN_ISSUER")
         return server.make_app(server.build(url, issuer, server.url_setting("LOGIN_KEYS_URL")))
 

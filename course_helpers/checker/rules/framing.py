@@ -61,9 +61,12 @@ def one_line(seen: Transcript) -> Outcome | None:
 
 
 @stage.rule(
-    "Nothing but messages goes to stdout",
+    "Only messages go to stdout",
     why="A client reads every line of stdout as JSON-RPC. A strict client disconnects at any other line.",
-    fix="Send greetings and logs to stderr, as in print(text, file=sys.stderr). Send no headers.",
+    fix=(
+        "Send greetings and logs to stderr, as in print(text, file=sys.stderr). "
+        "Print nothing before a message."
+    ),
 )
 def clean_stdout(seen: Transcript) -> Outcome | None:
     return _passes_unless_noted(seen)

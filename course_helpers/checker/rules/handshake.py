@@ -71,7 +71,7 @@ def mirror(seen: Transcript) -> Outcome:
 
 
 @stage.rule(
-    "An unknown version is not mirrored",
+    "The reply to an unknown version names a real version",
     why="When you answer with a version, you promise to follow it. You cannot follow an unknown version.",
     fix="Keep a list of the versions that you support. For any other version, offer your newest version.",
 )
