@@ -81,14 +81,14 @@ def setup() -> None:
 
 def tests() -> None:
     """`make test`, compared with release 0.2.0, which had sixteen lessons. This takes about 20 minutes."""
+    total = seconds("make", "test", cwd=course.COURSE)
+    quick = seconds("make", "test-quick", cwd=course.COURSE)
     with tempfile.TemporaryDirectory() as root:
         release = Path(root)
         seconds("git", "clone", course.COURSE, release, cwd=release)
         seconds("git", "checkout", RELEASE_WITH_SIXTEEN_LESSONS, cwd=release)
         seconds(sys.executable, "scripts/bootstrap.py", "--extra", "dev", cwd=release)
         baseline = seconds("make", "test", cwd=release)
-    total = seconds("make", "test", cwd=course.COURSE)
-    quick = seconds("make", "test-quick", cwd=course.COURSE)
     print(f"make test: {total:.0f} s, against {baseline:.0f} s in release 0.2.0")
     print(f"  {total / baseline:.2f} times as long {verdict(total / baseline, 1)}")
     print(f"make test-quick: {quick:.0f} s")

@@ -68,5 +68,6 @@ def pytest_addoption(parser):
 
 
 def pytest_collection_modifyitems(config, items):
+    items.sort(key=lambda item: not item.get_closest_marker("longest"))
     if config.getoption("--quick"):
         items[:] = [item for item in items if not item.get_closest_marker("kernel")]

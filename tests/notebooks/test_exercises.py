@@ -42,8 +42,15 @@ def repeats_after(cells, seed):
     return repeats
 
 
+def lessons():
+    for name in originals.names(originals.LESSONS)[::-1]:
+        # Nearly every answer to lesson 09 starts a server.
+        marks = [pytest.mark.longest] if "/09_" in name else []
+        yield pytest.param(name, marks=marks)
+
+
 @pytest.mark.kernel
-@pytest.mark.parametrize("lesson", originals.names(originals.LESSONS)[::-1], ids=lambda name: Path(name).stem)
+@pytest.mark.parametrize("lesson", list(lessons()), ids=lambda name: Path(name).stem)
 def test_answers_and_running_cells_again(lesson, tmp_path):
     """Set COURSE_TEST_SEED to run the cells again at other moments."""
     stored = read_lesson(lesson)
@@ -72,7 +79,8 @@ def test_answers_and_running_cells_again(lesson, tmp_path):
         if not all(words in text_of(cell) for words in expected)
     ]
     assert not wrong, "\n".join(wrong)
-    passed = int(re.match(r"\d+", text_of(run.cells[-1]))[0])
+    # A wrong answer that forgot an await makes Python warn at some later moment, perhaps in this last cell.
+    passed = int(re.search(r"(\d+) of \d+ exercises passed", text_of(run.cells[-1]))[1])
     assert passed == sum("exercise" in cell.metadata for cell in cells)
     # The cells that came after a repeated cell must still show what the prose says that they show.
     first_runs = [run.cells[place] for place in places_of_first_runs]

@@ -14,9 +14,10 @@ PATH = str(Path(__file__).with_name("path"))
 
 
 def pytest_configure():
-    # Python finds the two modules in PATH first: in this process, and in each program that a test starts.
+    # Python finds the modules in PATH first: in this process, and in each program that a test starts.
     sys.path.insert(0, PATH)
     os.environ["PYTHONPATH"] = PATH
+    os.environ["PYTHONSTARTUP"] = str(Path(__file__).with_name("in_a_kernel.py"))
 
     # Without cached bytecode, each of those programs would compile the course's package again.
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
@@ -38,7 +39,6 @@ def pytest_collection():
 
 
 def pytest_collection_finish():
-    """The SDK gives a server only a few variables. For servers that this process starts, add PYTHONPATH."""
-    stdio = sys.modules.get("mcp.client.stdio")
-    if stdio is not None:
-        stdio.DEFAULT_INHERITED_ENV_VARS.append("PYTHONPATH")
+    from pass_on_path import pass_on_path
+
+    pass_on_path()
