@@ -105,6 +105,12 @@ def test_connect_loads_nothing_about_models_or_jupyter():
     assert not loaded & {"openai", "IPython", "ipywidgets"}
 
 
+def test_a_command_keeps_the_slow_parser_from_loading():
+    run_a_command = "from course_helpers.cli import main; main(['init', '--help'], standalone_mode=False)"
+    is_blocked = "assert sys.modules['rfc3987_syntax'] is None"
+    assert "rfc3987_syntax" in loaded_by(f"{run_a_command}; {is_blocked}")
+
+
 def test_every_name_loads_completes_and_is_known_to_mypy():
     names = dir(course_helpers)
     assert {"ask", "check", "connect", "record", "show"} <= set(names)

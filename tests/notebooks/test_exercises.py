@@ -51,8 +51,12 @@ def lessons():
 
 @pytest.mark.kernel
 @pytest.mark.parametrize("lesson", list(lessons()), ids=lambda name: Path(name).stem)
-def test_answers_and_running_cells_again(lesson, tmp_path):
+def test_answers_and_running_cells_again(lesson, tmp_path, monkeypatch):
     """Set COURSE_TEST_SEED to run the cells again at other moments."""
+    # In this run of the lesson, Python starts as it does for a learner, without tests/quick_start.
+    monkeypatch.delenv("PYTHONPATH", raising=False)
+    monkeypatch.delenv("PYTHONSTARTUP", raising=False)
+
     stored = read_lesson(lesson)
     cells = [cell for cell in stored.cells if cell.cell_type == "code"]
     repeats = repeats_after(cells, os.environ.get("COURSE_TEST_SEED", "1"))

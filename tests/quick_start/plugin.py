@@ -27,6 +27,11 @@ def pytest_configure():
     os.environ["SSL_CERT_DIR"] = PATH
 
 
+def pytest_ignore_collect(collection_path):
+    """Another command runs the browser's tests. Collecting them here would import JupyterLab for nothing."""
+    return True if collection_path.name == "browser" else None
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_collection():
     """Collecting imports every library. The garbage collector would search those objects again and again."""
