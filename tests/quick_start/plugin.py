@@ -1,6 +1,6 @@
 """A pytest plugin that makes Python programs start sooner. The tests start about a thousand of them.
 
-The Makefile loads it for the tests that reach only our own servers. Every test also passes without it.
+The Makefile loads it for the tests that reach only our own servers. No test should depend on it.
 """
 
 import gc
