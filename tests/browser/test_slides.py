@@ -67,10 +67,35 @@ def present(lab, request):
         name = f"notebooks/{request.node.originalname}.ipynb"
         nbformat.write(new_notebook(cells=cells, metadata=kernel), lab.workspace / name)
         lab.open(name)
-        expect(marked(lab)).to_be_visible()
+        wait_for_slides(lab, name)
         return lab.page
 
     return present
+
+
+@pytest.fixture
+def held(lab):
+    """The requests that would start a kernel. Each request waits until the test lets it continue."""
+    routes = []
+
+    def hold(route):
+        if route.request.post_data:
+            routes.append(route)
+        else:
+            route.fallback()
+
+    lab.page.route("**/api/sessions?*", hold)
+    yield routes
+    # The next test uses the same page, and needs its kernel even when this test has failed.
+    while routes:
+        routes.pop().continue_()
+    lab.page.unroute("**/api/sessions?*")
+
+
+def wait_for_slides(lab, name):
+    """For a moment after a notebook opens, the slides still show the notebook that was open before."""
+    is_presented = f"name => {PANEL}.context?.path === name && {PANEL}.hasClass('slide')"
+    lab.page.wait_for_function(is_presented, arg=name)
 
 
 def marked(lab):
@@ -118,6 +143,7 @@ def decline_until_the_cell_ends(lab):
 @pytest.mark.parametrize("lesson", ["03", "07"])
 def test_space_on_prose_and_shift_enter_on_code_show_the_room_each_result(lab, lesson):
     lab.open(originals.find(lesson))
+    wait_for_slides(lab, originals.find(lesson))
     cells, forms = lab.cells(), 0
     assert not any(cell.get("outputs") for cell in cells)
     for index, cell in enumerate(cells):
@@ -215,19 +241,17 @@ def test_the_keys_work_after_any_click_and_a_growing_chat_stays_in_view(lab, pre
     assert press(lab, "Space") == 5
 
 
-def test_a_cell_waits_for_a_kernel_that_is_starting_and_a_reload_keeps_the_slide(lab):
+def test_a_cell_waits_for_a_kernel_that_is_starting_and_a_reload_keeps_the_slide(lab, held):
     name = "notebooks/early.ipynb"
     write_cells(lab.workspace / name, "# One", "# Two", "6 * 7", "# Three")
-    held = []  # the request that starts the kernel
-    lab.page.route("**/api/sessions?*", lambda it: held.append(it) if it.request.post_data else it.fallback())
     lab.command("docmanager:open", path=name)
+    wait_for_slides(lab, name)
     seen(shown(lab.page, "One"))
     assert press(lab, "Space", "Space", "Shift+Enter", "Shift+Enter") == 2
     expect(lab.page.locator(".slide")).to_have_attribute("data-note", re.compile("Waiting for the kernel"))
     eventually(lambda: lab.page.wait_for_timeout(50) or held)
     held.pop().continue_()
     seen(shown(lab.page, "42"))
-    lab.page.unroute("**/api/sessions?*")
 
     lab.command("docmanager:save")
     lab.load()
@@ -245,14 +269,18 @@ def test_an_edited_cell_runs_again(lab, present):
 def test_links_lead_to_slides_and_back_and_shift_escape_leaves_them(lab, present):
     (lab.workspace / "notebooks/other.ipynb").write_bytes(originals.original(originals.find("02")))
     page = present("# Start", "See [there](other.ipynb), or [the server](../servers/calculator.py).", "# End")
+    first = page.evaluate(f"{PANEL}.context.path")
     press(lab, "Space")
     page.get_by_role("link", name="there").click()
+    wait_for_slides(lab, "notebooks/other.ipynb")
     seen(page.locator(".slide h1", has_text="02"))
     assert press(lab, "Space") == 1
     page.go_back()
+    wait_for_slides(lab, first)
     page.locator(".slide").get_by_role("link", name="the server").click()
     page.locator(".jp-FileEditor").click()
     page.go_back()
+    wait_for_slides(lab, first)
     seen(shown(page, "Start"))
     assert press(lab, "Space") == 2
     press(lab, "Shift+Escape")
