@@ -16,6 +16,7 @@ import uvicorn
 
 from course_helpers.files.course import SERVERS
 from servers import teaching_login
+from tests.support import NO_CERTIFICATES
 
 API_KEY = "made-up-key"
 
@@ -60,7 +61,7 @@ def signed_token(login, url, key=None, **changes):
 
 async def press(person, pages, link, answer="allow"):
     """A person at the teaching login. Each consent page that they see is added to `pages`."""
-    async with httpx2.AsyncClient(follow_redirects=True, trust_env=False) as browser:
+    async with httpx2.AsyncClient(follow_redirects=True, trust_env=False, verify=NO_CERTIFICATES) as browser:
         page = await browser.get(link)
         pages.append(page)
         if "<form" in page.text:  # otherwise the login has already sent the browser back with an error

@@ -1,5 +1,6 @@
 """What tests in several folders share: waiting, calling a tool, and a real kernel to run cells in."""
 
+import ssl
 import time
 from contextlib import contextmanager
 
@@ -10,6 +11,9 @@ from course_helpers.workspace.kernels import kernel_config
 from scripts.runner import COLOUR, KERNEL_ARGUMENTS, Scratch
 
 PATIENCE = 120  # a test waits this long only when something is broken
+
+# For a client that speaks only plain HTTP. By default, each client spends 0.1 s on loading certificates.
+NO_CERTIFICATES = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
 
 
 def eventually(condition):

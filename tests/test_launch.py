@@ -55,6 +55,29 @@ def test_a_stuck_server_ends_when_its_parent_is_killed():
     eventually(lambda: is_gone(pid))
 
 
+def log_of(*command):
+    process = Process(Launch(list(command)))
+    process.popen.wait()
+    process.stop()
+    return process.log.text()
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no watchdog")
+@pytest.mark.parametrize(
+    "script, logged",
+    [
+        ("#!/bin/sh\nexit 3", "[exit code 3]"),
+        ("#!/bin/sh\nkill -PIPE $$", "[Broken pipe"),  # Python ignores this signal, and a server must not
+        ("print('This file names no program to run it.')", "start the command with the program that runs it"),
+    ],
+)
+def test_the_log_says_how_a_program_ended(home, script, logged):
+    program = home / "server"
+    program.write_text(script)
+    program.chmod(0o755)
+    assert logged in log_of(str(program))
+
+
 @pytest.fixture
 def own_python(home, monkeypatch):
     """The user has activated an environment of their own, in a terminal."""

@@ -23,9 +23,11 @@ def is_workspace(folder: Path) -> bool:
         return False
     if (folder / RECORD).is_file():
         return True
+    if not (folder / "servers").is_dir():
+        return False
     # If the learner deleted the record, the lessons still mark the workspace.
     lessons = [folder / "notebooks" / path.name for path in COURSE.glob("notebooks/*.ipynb")]
-    return (folder / "servers").is_dir() and any(path.is_file() for path in lessons)
+    return any(path.is_file() for path in lessons)
 
 
 def course_folder_around(place: Path) -> Path | None:

@@ -239,7 +239,8 @@ async def test_a_server_that_insists_on_client_info_is_checked_in_the_stateless_
     assert broken(report).keys() == {"optional-meta", "cache-hints"}
 
 
-async def test_a_pattern_that_takes_hours_ends_the_check_with_its_cause():
+async def test_a_pattern_that_takes_hours_ends_the_check_with_its_cause(monkeypatch):
+    monkeypatch.setattr("course_helpers.running.validation.SECONDS", 0.2)
     slow = ('{"type": "integer"}', r'{"pattern": r"^([A-Za-z0-9]+\s?)*$"}')
     sentence = ('{"n": 1}', '{"n": "The printer on the second floor has no paper and nobody has noticed."}')
     report = await check_server(patched(slow, sentence), call=CALL)

@@ -516,7 +516,8 @@ async def test_results_are_cut_until_the_request_fits(monkeypatch):
     assert sum("too long" in step.text for step in steps) == 1 and sent_length() < 600
 
 
-async def test_a_schema_with_a_catastrophic_pattern_ends_in_time_and_says_why():
+async def test_a_schema_with_a_catastrophic_pattern_ends_in_time_and_says_why(monkeypatch):
+    monkeypatch.setattr("course_helpers.running.validation.SECONDS", 0.2)
     server = MCPServer("slow")
 
     @server.tool(annotations=READ_ONLY)

@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 PATH = str(Path(__file__).with_name("path"))
+OTHER_SUITES = {"browser", "classroom", "frameworks", "install", "interop", "local_model", "real_hosts"}
 
 
 def pytest_configure():
@@ -28,8 +29,8 @@ def pytest_configure():
 
 
 def pytest_ignore_collect(collection_path):
-    """Another command runs the browser's tests. Collecting them here would import JupyterLab for nothing."""
-    return True if collection_path.name == "browser" else None
+    """Other commands run these tests. Collecting them here would import JupyterLab for nothing."""
+    return True if collection_path.name in OTHER_SUITES else None
 
 
 @pytest.hookimpl(wrapper=True)

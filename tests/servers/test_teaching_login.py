@@ -8,6 +8,7 @@ import jwt
 import pytest
 
 from tests.sign_in_site import running_login
+from tests.support import NO_CERTIFICATES
 
 pytestmark = pytest.mark.anyio
 
@@ -24,7 +25,7 @@ def login():
 
 @pytest.fixture
 async def http(login):
-    async with httpx2.AsyncClient(base_url=login.issuer, trust_env=False) as http:
+    async with httpx2.AsyncClient(base_url=login.issuer, trust_env=False, verify=NO_CERTIFICATES) as http:
         yield http
 
 
