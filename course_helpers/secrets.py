@@ -36,6 +36,8 @@ SECRET_KINDS_OF_KEY = {"api", "access", "secret", "private", "license", "subscri
 # These words have ordinary meanings too, as in `--auth basic`. The value decides.
 UNSURE_WORDS = {"key", "keys", "tokens", "auth", "credential", "credentials", "sig", "signature", "session"}
 ORDINARY_KINDS_OF_KEY = {"sort", "project", "issue", "space", "partition", "primary", "foreign", "cache"}
+# These words name a user. A password may follow the user, as in `-u ada:PASSWORD` and `-u ada -p PASSWORD`.
+USER_WORDS = {"u", "user", "username", "login"}
 # A name that ends in one of these words describes something, as TOKEN_URL and PROJECT_ID do.
 DESCRIBING_WORDS = {
     *("id", "ids", "uuid", "name", "type", "mode", "method", "header", "limit", "ttl", "error"),
@@ -74,6 +76,7 @@ REFERENCE = re.compile(r"\$\{[^{}]+\}|\{(env|file):[^{}]+\}|\$[A-Z_]+|\[hidden\]
 FILE_PATH = re.compile(r"(~|\.\.?|[A-Za-z]:)?[/\\][^+=]*|[\w./\\-]+\.(json|pem|key|txt|ya?ml)")
 SWITCHES = {"", "true", "false", "yes", "no", "on", "off", "none", "null", "0", "1"}
 ORDINARY_WORD = re.compile(r"[A-Za-z]{1,15}([_. ][A-Za-z]{1,15})*\d?|[\d.]{1,9}")
+PORT_OR_ID = re.compile(r"\d{1,5}([.:]\d{1,5})*(/\S*)?")  # as in 8080, 80:80/tcp, 3.11 and 1000:1000
 PYTHON_CODE = re.compile(r"[A-Za-z_.]+([(\[].*)?[).:]*|\{.*")
 
 # ---- Where a secret can stand in a longer text
@@ -89,6 +92,7 @@ QUOTED_VALUE = re.compile(r"""(\\?["'])(?![,) \]])(?P<value>(?:\\.|[^\\\n])*?)\1
 BARE_VALUE = re.compile(r"""(?P<value>(?i:(?:bearer|basic|token) +)?(?:\$\{[^{}]+\}|[^\s"'&;,}]{1,4000}))""")
 REST_OF_LINE = re.compile(r"""(?P<value>[^\r\n]+)""")
 WHOLE_SETTING = re.compile(r"(?s)(?P<name>[\w.-]+)(?:=|:(?!//) *)(?P<value>.*)")
+LOGIN = re.compile(r"[^:/\s]+:(?!//)(?P<password>.+)")
 SCHEME = re.compile(r"(?i)(bearer|basic|token) +")
 
 
@@ -126,6 +130,9 @@ def find_secrets(name: str, value: str) -> list[Found]:
         return [_without_scheme(value, inner.start("value"), len(value), inner["name"])]
 
     found = [*_url_passwords(value), *_named_values(value), *_issued_keys(value), *_url_path_keys(value)]
+    found += _login_passwords(name, value, 0)
+    if inner:
+        found += _login_passwords(inner["name"], value, inner.start("value"))
     if "proxy" in name.lower() and "://" not in value:  # a proxy's address needs no http://
         for password in _url_passwords("://" + value):
             found.append(Found(password.start - 3, password.end - 3, password.label))
@@ -142,8 +149,8 @@ def replace_secrets(name: str, value: str, replacement: Callable[[str, str], str
 def replace_secrets_in_command(words: Sequence[str], replacement: Callable[[str, str], str]) -> list[str]:
     """The same for a command, in which an option such as `--pass` names the word that follows it."""
     replaced = list(words[:1])
-    for before, word in pairwise(words):
-        replaced.append(replace_secrets(_option_for(before, word), word, replacement))
+    for name, word in _named_arguments(words):
+        replaced.append(replace_secrets(name, word, replacement))
     return replaced
 
 
@@ -165,8 +172,8 @@ class Hider:
         self._url_passwords: set[str] = set()
         for name, value in (settings or {}).items():
             self.add(name, value)
-        for before, word in pairwise(command):
-            self._add_secrets_in(_option_for(before, word), word)
+        for name, word in _named_arguments(command):
+            self._add_secrets_in(name, word)
 
     def add(self, name: str, value: str) -> None:
         """Remember a variable or a header, if it may be a secret. For a URL, `name` can be empty."""
@@ -278,6 +285,26 @@ def _is_named_as_secret(name: str, value: str) -> bool:
     return words[-1] in UNSURE_WORDS or _is_unmistakable(value)
 
 
+def _names_user(name: str) -> bool:
+    return bool(USER_WORDS.intersection(_words_of(name)[-1:]))
+
+
+def _named_arguments(command: Sequence[str]) -> Iterator[tuple[str, str]]:
+    """Each argument of a command, with its name. `-p` has many meanings, so it counts only after a user."""
+    has_user = False
+    for before, word in pairwise(command):
+        name = _option_for(before, word)
+        if name == "-p" and has_user and not PORT_OR_ID.fullmatch(word):
+            name = "password"
+        yield name, word
+
+        option, sign, _ = word.partition("=")
+        if sign and option.startswith("-"):  # as in --user=ada
+            name = option
+        if _names_user(name):
+            has_user = True
+
+
 def _option_for(before: str, word: str) -> str:
     """The name of `word` in a command."""
     is_after_option = before.startswith("-") and "=" not in before
@@ -355,6 +382,15 @@ def _url_passwords(text: str) -> Iterator[Found]:
         is_web = text.endswith(("http", "https"), 0, login.start())
         if not (is_port and is_web) and not REFERENCE.fullmatch(login["password"]):
             yield Found(login.start("password"), login.end("password"), "password")
+
+
+def _login_passwords(name: str, text: str, start: int) -> Iterator[Found]:
+    """The password in a value such as ada:PASSWORD. The value is `text[start:]`."""
+    login = LOGIN.fullmatch(text, start)
+    if login is None or not _names_user(name):
+        return
+    if not PORT_OR_ID.fullmatch(login["password"]) and not REFERENCE.fullmatch(login["password"]):
+        yield Found(login.start("password"), login.end("password"), "password")
 
 
 def _url_path_keys(text: str) -> Iterator[Found]:

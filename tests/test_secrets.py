@@ -101,6 +101,12 @@ def test_only_the_secret_part_of_a_setting_is_replaced(name, expected):
         ["--config", '{"apiKey":"<sk-abc>","limit":5,"auth":{"user":"ada","password":"<a \\" b>"}}'],
         ["--header", "Cookie: <a=b; c=d>", "--header", "Authorization: Bearer <abc>"],
         ["<aB3dE5gH7jK9mN1pQ3sT5v>"],
+        ["-u", "ada:<hunter>", "--user=ada@example.com:<a:b>", "--proxy-user", "ada:<123456>"],
+        ["-p", "a-package", "server", "-u", "ada", "-p", "<hunter>"],
+        ["--username=ada", "-h", "db", "-p", "<123456>"],
+        ["run", "--user", "1000:1000", "-p", "127.0.0.1:80:80/tcp", "-p", "8080", "image:latest"],
+        ["-u", "localhost:8080/mcp", "-u", "https://mcp.example:8443", "-u", "ada:${ADAS_PASSWORD}"],
+        ["-u", "-m", "server", "-p", "my-project"],
         ["--toolset", "docs", "--sort-key", "name", "--no-auth", "serve", "--use-token", "-v"],
         ["-y", "@scope/server-github@2026.10.1", "image@sha256:" + "ab12" * 16],
     ],
@@ -221,6 +227,7 @@ WAYS_TO_PASS = [
     lambda secret: Hider({"HTTPS_PROXY": f"http://ada:{quote(secret, safe='')}@proxy.example:8080"}),
     lambda secret: Hider({"": f"https://mcp.example/mcp?key={quote(secret, safe='')}"}),
     lambda secret: Hider(command=["server", "--pass", secret]),
+    lambda secret: Hider(command=["server", "-u", "ada", "-p", secret]),
     lambda secret: Hider(command=["docker", "run", "-e", f"DB_PASSWORD={secret}"]),
 ]
 
