@@ -12,7 +12,9 @@ import asyncio, httpx2, os, pathlib, time
 from mcp import Client, MCPError, types
 from mcp.client.oauth import BearerAuth
 from mcp.server import MCPServer
+from mcp.server.mcpserver import Resolve
 from starlette.responses import Response
+from typing import Annotated
 from course_helpers import connect, serve
 
 async def refuse(scope, receive, send):
@@ -24,6 +26,9 @@ await stopped.stop()
 
 mcp = MCPServer("cell", log_level="WARNING")
 laps = []
+
+def resolver(confirmed: bool):
+    return confirmed
 
 def begin():
     pathlib.Path("begun").touch()
@@ -73,6 +78,7 @@ EXPERIMENTS = {
     "raise MCPError(-32602, 'Invalid or expired requestState')": "The question expired",
     "await Client(mcp).list_tools()": "This client is closed",
     "raise httpx2.ConnectError('by hand')": "ConnectError: by hand",
+    "@mcp.tool()\ndef cancel(answer: Annotated[bool, Resolve(resolver)]): pass": "in the tool's resolver",
     "1 / 0": "ZeroDivisionError",
 }
 MISTAKES = {

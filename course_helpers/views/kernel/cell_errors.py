@@ -23,6 +23,10 @@ NO_FILENO = (
     "UnsupportedOperation: fileno. This kernel's stderr is not a real file, so a server cannot write to it.\n"
     "Use stdio_client(parameters, errlog=an_open_file), as lesson 02 does, or use connect()."
 )
+BAD_SIGNATURE = (
+    "The SDK cannot use a function with these parameters. If you removed or renamed an argument of a tool, "
+    "make the same change in the tool's resolver."
+)
 
 
 def shorten_errors(shell: Any) -> None:
@@ -38,6 +42,8 @@ def _show_error(
         shell.showtraceback((CourseError, CourseError(words), None), tb_offset=0)
         return
 
+    if _library_of(error) == "mcp" and type(error).__name__ == "InvalidSignature":
+        error.add_note(f"\n{BAD_SIGNATURE}")
     skipped = where_to_run_from(shell, current_run(), error)
     if skipped:
         error.add_note(f"\n{skipped}")
