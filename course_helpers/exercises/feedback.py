@@ -14,7 +14,7 @@ from course_helpers.exercises.grading import DEFINED, Exercise
 from course_helpers.exercises.slips import slip_in
 from course_helpers.exercises.starters import cell_of, file_of, is_starter
 from course_helpers.exercises.verdicts import Status, Verdict, grade
-from course_helpers.views.source import show_python
+from course_helpers.views.source import show_code
 from course_helpers.views.view import View, line, stack, table
 
 TONES: dict[Status, str] = {"passed": "good", "not yet": "warn", "not attempted": "title"}
@@ -99,7 +99,7 @@ def solution(name: str | Exercise) -> None:
     """Show a cell that passes. The learner can run it in place of the starter."""
     exercise = find(name)
     if exercise.solution:
-        show_python(_solution_cell(exercise))
+        show_code(_solution_cell(exercise), "python")
     else:
         display(line("This exercise has no solution to show.", "quiet"))
 

@@ -1,4 +1,4 @@
-"""`show_source`: the code of a Python file, or of some of its definitions."""
+"""`show_source`: the text of a file, or some definitions of a Python file."""
 
 import ast
 import re
@@ -8,20 +8,23 @@ from IPython.display import display
 
 from course_helpers.errors import CourseError
 
+LANGUAGES = {".py": "python", ".json": "json", ".toml": "toml", ".html": "html"}
+
 
 def show_source(path: str | Path, *names: str) -> None:
     """Display these top-level definitions of a Python file, or all of the file."""
     source = Path(path).read_text(encoding="utf-8-sig")
     if names:
         source = pick(source, *names)
-    show_python(source.rstrip())
+    language = LANGUAGES.get(Path(path).suffix.lower(), "text")
+    show_code(source.rstrip(), language)
 
 
-def show_python(source: str) -> None:
+def show_code(source: str, language: str) -> None:
     # As Markdown it gets the theme's colours. The fence is longer than any run of backticks in the file.
     longest = max(map(len, re.findall("`+", source)), default=0)
     fence = "`" * max(3, longest + 1)
-    display({"text/markdown": f"{fence}python\n{source}\n{fence}", "text/plain": source}, raw=True)
+    display({"text/markdown": f"{fence}{language}\n{source}\n{fence}", "text/plain": source}, raw=True)
 
 
 def symbols(source: str) -> dict[str, str]:
