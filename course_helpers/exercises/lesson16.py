@@ -252,7 +252,7 @@ EXERCISES = [
         hints=(
             'Start the with block with db.execute("BEGIN IMMEDIATE"). Then check the key and the total.',
             'db.execute("SELECT cents FROM spends WHERE key = ?", [key]).fetchone() gives a tuple, or None.',
-            "SELECT coalesce(sum(cents), 0) FROM spends gives the cents that were spent, or 0.",
+            "The sum is the first value in the tuple. Add cents to the sum, and compare it with 5000.",
         ),
         solution=read_solution("16_once.py"),
         causes={
