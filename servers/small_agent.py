@@ -79,13 +79,15 @@ def ask_user(question: str) -> str:
 
 
 async def run_tool(tools: Json, name: str, arguments: str) -> str:
-    print(printable(f"Call: {name} {arguments}"))
+    # Parse first, so that empty lines cannot push the call off the screen.
+    values = json.loads(arguments)
+    print(printable(f"Call: {name} {json.dumps(values, ensure_ascii=False)}"))
     if name not in tools:
         return "Error: there is no tool with this name."
     tool = tools[name]
     if tool.needs_approval and ask_user("Run it? [y/N]") != "y":
         return "Error: the user did not approve this call."
-    result = await tool.client.call_tool(tool.definition["name"], json.loads(arguments))
+    result = await tool.client.call_tool(tool.definition["name"], values)
     return "\n".join(block.text for block in result.content if block.type == "text")
 
 

@@ -237,7 +237,7 @@ EXERCISES = [
     ),
     Exercise(
         name="09.raw",
-        title="a server that hosts refuse",
+        title="a server that a host refuses",
         check=check_raw,
         hints=(
             "Click each line of the report that has the sign ✗. Each broken rule comes with its fix.",

@@ -126,7 +126,7 @@ async def _spend_on(path: Path, spend: Callable[..., Any], key: str, cents: int,
 async def _check_card(spend: Callable[..., Any], calls: list[tuple[str, int, str]]) -> None:
     path = scratch_folder() / "card.db"
     with closing(sqlite3.connect(path)) as db:
-        db.execute("CREATE TABLE spends (key TEXT UNIQUE, cents INTEGER)")
+        db.execute("CREATE TABLE spends (key TEXT UNIQUE, cents INTEGER CHECK (cents > 0))")
         rows: list[tuple[str, int]] = []
         for key, cents, right in calls:
             tried = f"spend(db, {key!r}, {cents}), when the table has the rows {rows}"

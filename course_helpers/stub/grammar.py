@@ -113,7 +113,7 @@ def _refusal(question: str, functions: list[Function]) -> str:
     names = one_line(", ".join(function.name for function in functions), 300)
     return (
         f"[stub] I cannot match that question to my tools ({names}). "
-        f"I know only a few fixed forms, and free wording needs a real model. Try: {_example(nearest)}"
+        f"I know only a few fixed forms, and other wording needs a real model. Try: {_example(nearest)}"
     )
 
 

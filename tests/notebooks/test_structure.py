@@ -26,6 +26,20 @@ def test_it_has_a_picture_and_every_link_leads_somewhere(path):
     assert [link for link in local if not (NOTEBOOKS / link).exists()] == []
 
 
+def test_each_route_has_the_lessons_that_its_lessons_need():
+    start = cells(NOTEBOOKS / "00_start_here.ipynb")
+    (table,) = [cell.source for cell in start if "| Your goal |" in cell.source]
+    routes = re.findall(r"\| (01, .*) \|", table)
+    assert len(routes) == 3
+    for route in routes:
+        done = {"00"}
+        for number in re.findall(r"\d\d", route):
+            (path,) = NOTEBOOKS.glob(f"{number}_*.ipynb")
+            needed = re.findall(r"\]\((\d\d)_\w+\.ipynb", cells(path)[0].source)
+            assert set(needed) <= done, f"lesson {number} in the route {route}"
+            done.add(number)
+
+
 @pytest.mark.parametrize(
     "path", sorted([*NOTEBOOKS.glob("*.ipynb"), *COURSE.glob("docs/*.md")]), ids=lambda path: path.stem
 )

@@ -83,6 +83,11 @@ def test_the_small_agent_runs_only_the_call_that_was_approved(home):
     assert "Ada" in answer and "Ben" not in answer and "did not approve" in answer
 
 
+async def test_the_small_agent_shows_a_call_on_one_line(capsys):
+    await small_agent.run_tool({}, "pay", '{"to": "Zoë",' + "\n" * 99 + '"cents": 1}')
+    assert capsys.readouterr().out == 'Call: pay {"to": "Zoë", "cents": 1}\n'
+
+
 async def test_the_small_agent_sends_nothing_from_the_openai_variables(monkeypatch):
     monkeypatch.setenv("OPENAI_ORG_ID", "foreign")
     monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", "Authorization: foreign\nX-Key: foreign")

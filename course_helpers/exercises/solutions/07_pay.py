@@ -1,3 +1,5 @@
+from pydantic import PositiveFloat
+
 from earlier_cells import (
     Annotated,
     Confirm,
@@ -21,7 +23,7 @@ def ask_if_large(amount: float) -> Confirm | Elicit[Confirm]:
 @bank.tool()
 async def pay(
     invoice: str,
-    amount: float,
+    amount: PositiveFloat,
     answer: Annotated[ElicitationResult[Confirm], Resolve(ask_if_large)],
 ) -> str:
     """Pay an invoice."""

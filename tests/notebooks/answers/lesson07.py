@@ -18,7 +18,7 @@ ANSWERS = {
         ('"Emptied"', '"Kept"', "clear yes"),
     ],
     "07.pay": [
-        ("amount: float", "amount: int", "refuses decimals"),
+        ("amount: PositiveFloat", "amount: int", "refuses decimals"),
         ("<= 100", "< 100", "without asking"),
         ('f"Do you', '"Do you', "must contain the amount"),
         (" or not answer.data.sure", "", "only that the form was sent"),
