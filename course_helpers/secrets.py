@@ -76,7 +76,7 @@ REFERENCE = re.compile(r"\$\{[^{}]+\}|\{(env|file):[^{}]+\}|\$[A-Z_]+|\[hidden\]
 FILE_PATH = re.compile(r"(~|\.\.?|[A-Za-z]:)?[/\\][^+=]*|[\w./\\-]+\.(json|pem|key|txt|ya?ml)")
 SWITCHES = {"", "true", "false", "yes", "no", "on", "off", "none", "null", "0", "1"}
 ORDINARY_WORD = re.compile(r"[A-Za-z]{1,15}([_. ][A-Za-z]{1,15})*\d?|[\d.]{1,9}")
-PORT_OR_ID = re.compile(r"\d{1,5}([.:]\d{1,5})*(/\S*)?")  # as in 8080, 80:80/tcp, 3.11 and 1000:1000
+PORT_OR_ID = re.compile(r"\d{1,5}([.:-]+\d{1,5})*(/\S*)?")  # as in 8080, 80:80/tcp and 1000:1000
 PYTHON_CODE = re.compile(r"[A-Za-z_.]+([(\[].*)?[).:]*|\{.*")
 
 # ---- Where a secret can stand in a longer text

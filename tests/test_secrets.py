@@ -106,6 +106,7 @@ def test_only_the_secret_part_of_a_setting_is_replaced(name, expected):
         ["--username=ada", "-h", "db", "-p", "<123456>"],
         ["run", "--user", "1000:1000", "-p", "127.0.0.1:80:80/tcp", "-p", "8080", "image:latest"],
         ["-u", "localhost:8080/mcp", "-u", "https://mcp.example:8443", "-u", "ada:${ADAS_PASSWORD}"],
+        ["run", "-u", "node", "-p", "8000-8010:8000-8010", "-p", "127.0.0.1::80"],
         ["-u", "-m", "server", "-p", "my-project"],
         ["--toolset", "docs", "--sort-key", "name", "--no-auth", "serve", "--use-token", "-v"],
         ["-y", "@scope/server-github@2026.10.1", "image@sha256:" + "ab12" * 16],
