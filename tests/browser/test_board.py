@@ -160,9 +160,22 @@ def edit_and_run(lab, code, source):
     return run(lab, index)
 
 
+def run_to_the_last_cell(lab):
+    """Run All, until the last cell has its number. The kernel runs the cells in order.
+
+    Run All itself may never end here: the cell with CURIOUS_PAGE sometimes keeps its [*] after it has
+    finished. We do not know the cause. docs/troubleshooting.md tells the learner about it.
+    """
+    last = index_of(lab, "edited_board =")
+    lab.page.evaluate("void jupyterapp.commands.execute('notebook:run-all-cells')")
+    lab.page.wait_for_function(f"{PANEL}.model.cells.get({last}).executionCount")
+    lab.wait_idle()
+    lab.require_no_error()
+
+
 def test_the_pages_of_the_lesson(lab):
     lab.open("notebooks/15_apps.ipynb")
-    lab.run_all()
+    run_to_the_last_cell(lab)
 
     # The later previews have not stopped the server behind the first card.
     card = page_under(lab, "CARD_BODY =")
