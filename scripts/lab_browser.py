@@ -62,14 +62,7 @@ class Lab:
     def wait_idle(self) -> None:
         self.page.wait_for_function(f"{PANEL}?.sessionContext?.kernelDisplayStatus === 'idle'")
 
-    def run_all(self, *, watched: bool = True) -> None:
-        """Run every cell. Unless `watched`, the kernel is told that nobody will click, as under papermill."""
-        if not watched:
-            self.page.evaluate(f"""() => {{
-                const kernel = {PANEL}.sessionContext.session.kernel;
-                const send = kernel.requestExecute.bind(kernel);
-                kernel.requestExecute = (body, ...rest) => send({{...body, allow_stdin: false}}, ...rest);
-            }}""")
+    def run_all(self) -> None:
         # Not awaited in the page, where a stuck cell would wait without a time limit.
         self.page.evaluate("""() => {
             window.ranAll = false;
